@@ -1,0 +1,8 @@
+"""The library's algorithms in plain float64 NumPy, written to be read rather than to be fast.
+
+The tests hold the compiled code to these results, so nothing here shares code with it.
+"""
+
+from fastclf.reference import cluster, metrics, neighbors
+
+__all__ = ["cluster", "metrics", "neighbors"]

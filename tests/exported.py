@@ -1,0 +1,104 @@
+"""The estimators that fastclf exports, and a way to compare any two fitted ones.
+
+Tests built on this module cover a new estimator as soon as it is in ``fastclf.__all__``.
+"""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import has_fit_parameter
+
+import fastclf
+
+CLASSES = [
+    member
+    for member in (getattr(fastclf, name) for name in fastclf.__all__)
+    if isinstance(member, type) and issubclass(member, BaseEstimator)
+]
+
+# Settings that run different code from the defaults.
+VARIANTS = {
+    "KNeighborsClassifier": [{"metric": "manhattan", "weights": "distance"}],
+    "NearestCentroid": [{"metric": "manhattan"}, {"metric": "mahalanobis"}],
+}
+
+METHODS = ("predict", "predict_proba", "decision_function", "transform")
+
+
+def configured(estimator, **params):
+    """Return an unfitted copy with those of the parameters that it has."""
+    known = estimator.get_params()
+    return clone(estimator).set_params(**{name: value for name, value in params.items() if name in known})
+
+
+def _estimators():
+    for cls in CLASSES:
+        for params in [{}, *VARIANTS.get(cls.__name__, [])]:
+            name = "-".join([cls.__name__, *map(str, params.values())])
+            yield name, configured(cls(**params), random_state=0, n_clusters=3)
+
+
+ESTIMATORS = dict(_estimators())
+
+
+def every_estimator(*conditions):
+    """Run a test with ``estimator`` set to each one that meets the conditions. Tests fit copies of it."""
+    chosen = {name: e for name, e in ESTIMATORS.items() if all(holds(e) for holds in conditions)}
+    return pytest.mark.parametrize("estimator", chosen.values(), ids=list(chosen))
+
+
+def takes_weights(estimator):
+    return has_fit_parameter(estimator, "sample_weight")
+
+
+def takes_sparse(estimator):
+    return estimator.__sklearn_tags__().input_tags.sparse
+
+
+def takes_wide_sparse(estimator):
+    """Mahalanobis distance needs a dense square matrix as wide as the data."""
+    return takes_sparse(estimator) and getattr(estimator, "metric", None) != "mahalanobis"
+
+
+def refuses_nan(estimator):
+    return not estimator.__sklearn_tags__().input_tags.allow_nan
+
+
+def has_parameter(name):
+    return lambda estimator: name in estimator.get_params()
+
+
+def has_method(name):
+    return lambda estimator: hasattr(estimator, name)
+
+
+def fitted(estimator, X, y, **fit_params):
+    return clone(estimator).fit(X, y, **fit_params)
+
+
+def main_method(model):
+    """Return the bound method that a user would call first on new rows."""
+    return next(getattr(model, name) for name in (*METHODS, "kneighbors") if hasattr(model, name))
+
+
+def answers(model, X):
+    """Return everything the model can say about X, as arrays with one row per row of X."""
+    found = {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
+    if hasattr(model, "kneighbors"):
+        found["distances"], found["neighbours"] = model.kneighbors(X)
+    assert found, f"{model} has no method that these tests know"
+    return found
+
+
+def assert_same_answers(actual, expected, tolerance=0.0):
+    """Labels and indices must be equal. Scores may differ by the tolerance, relative to their size."""
+    assert actual.keys() == expected.keys()
+    for name, values in expected.items():
+        if tolerance and values.dtype.kind == "f":
+            size = abs(values[np.isfinite(values)]).max()
+            assert_allclose(
+                actual[name], values, rtol=0, atol=tolerance * size, equal_nan=False, err_msg=name
+            )
+        else:
+            assert_array_equal(actual[name], values, err_msg=name)

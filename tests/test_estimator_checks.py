@@ -1,0 +1,53 @@
+"""scikit-learn's conformance checks, over every exported estimator."""
+
+import inspect
+
+import pytest
+import sklearn.cluster
+import sklearn.neighbors
+from exported import CLASSES, VARIANTS, configured
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+RANDOM_ROWS = dict.fromkeys(
+    ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
+    "rows are drawn at random, and repeating or shuffling them changes the draws, as in scikit-learn",
+)
+EXPECTED_FAILURES = {
+    "KMeans": RANDOM_ROWS,
+    "MiniBatchKMeans": RANDOM_ROWS,
+    "KNeighborsClassifierCV": {
+        "check_class_weight_classifiers": "a small k is chosen, and no weight helps a class that has no vote",
+    },
+}
+
+NAMESAKES = {
+    cls: getattr(module, cls.__name__)
+    for cls in CLASSES
+    for module in (sklearn.cluster, sklearn.neighbors)
+    if hasattr(module, cls.__name__)
+}
+
+
+# The checks feed degenerate data on purpose, and catch the warnings that they care about.
+@pytest.mark.filterwarnings("ignore")
+@parametrize_with_checks(
+    [
+        # Several checks have fewer distinct rows than the default number of clusters.
+        configured(cls(**params), n_clusters=2)
+        for cls in CLASSES
+        for params in [{}, *VARIANTS.get(cls.__name__, [])]
+    ],
+    expected_failed_checks=lambda estimator: EXPECTED_FAILURES.get(type(estimator).__name__, {}),
+)
+def test_conforms(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(("ours", "theirs"), NAMESAKES.items(), ids=[cls.__name__ for cls in NAMESAKES])
+def test_a_scikit_learn_name_has_its_parameters_and_defaults(ours, theirs):
+    assert theirs().get_params().items() <= ours().get_params().items()
+
+
+@pytest.mark.parametrize("cls", CLASSES)
+def test_every_parameter_is_documented(cls):
+    assert [name for name in cls().get_params() if name not in inspect.getdoc(cls)] == []

@@ -1,0 +1,50 @@
+"""The README's chart: the speed ratio of each headline row."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from .race import Result, standing
+from .report import data_name, label
+from .table import WORKLOADS
+from .tasks import Matrix
+
+TARGET = 2
+BAR, SHORT_BAR, INK = "#2b6cb0", "#a0aec0", "#1a202c"
+
+
+def draw(path: Path, results: dict[str, Result]) -> None:
+    """Write the chart, unless no headline row has a ratio."""
+    bars = [
+        (f"{label(w, phase)}{' matrix' if isinstance(w.task, Matrix) else ''} ({data_name(w)})", found)
+        for w in WORKLOADS
+        if w.headline and "contenders" in results.get(w.name, {})
+        for phase in w.phases
+        if (found := standing(w, results[w.name], phase))
+    ]
+    if not bars:
+        return
+    names, standings = zip(*bars, strict=True)
+    ratios = [found.ratio for found in standings]
+
+    figure = Figure(figsize=(8.5, 1.2 + 0.34 * len(bars)), dpi=150, layout="constrained")
+    axes = figure.subplots()
+    colours = [BAR if found.met else SHORT_BAR for found in standings]
+    drawn = axes.barh(range(len(bars)), ratios, height=0.66, color=colours, tick_label=names)
+    axes.bar_label(
+        drawn,
+        [f"{found.ratio:.1f}x {found.peer}" for found in standings],
+        padding=5,
+        fontsize=9,
+        bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
+    )
+    axes.axvline(TARGET, color=INK, linestyle="--", linewidth=1)
+    axes.text(TARGET, 1, f"{TARGET}x", transform=axes.get_xaxis_transform(), ha="center", va="bottom")
+    axes.set_xlim(0, 1.4 * max(*ratios, TARGET))
+    axes.set_ylim(len(bars) - 0.4, -0.6)
+    axes.set_xlabel("Fastest peer's time / fastclf's time")
+    axes.tick_params(axis="y", length=0)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.suptitle("fastclf against the fastest peer of the same quality", fontweight="bold")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path)

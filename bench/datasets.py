@@ -1,0 +1,150 @@
+"""The data sets that workloads name. `load("hog:6000:2000")` gives the first 6,000 and 2,000 rows."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .sources import Data, local_file, stored_split
+
+
+def _mapped(data: Data, transform: Callable[[Any], Any]) -> Data:
+    return data._replace(X=transform(data.X), X_test=transform(data.X_test))
+
+
+def _split(X: Any, y: np.ndarray, n_train: int) -> Data:
+    return Data(X[:n_train], y[:n_train], X[n_train:], y[n_train:])
+
+
+def _head(data: Data, n_train: int, n_test: int) -> Data:
+    return Data(data.X[:n_train], data.y[:n_train], data.X_test[:n_test], data.y_test[:n_test])
+
+
+def _cast(data: Data, dtype: type) -> Data:
+    return _mapped(data, lambda X: X.astype(dtype))
+
+
+def _standardised(data: Data) -> Data:
+    centre = np.mean(data.X, axis=0, dtype=np.float64)
+    spread = np.std(data.X, axis=0, dtype=np.float64)
+    spread = np.where(spread > 0, spread, 1.0)
+    return _mapped(data, lambda X: ((X - centre) / spread).astype(np.float32))
+
+
+def _within_one(data: Data) -> Data:
+    lowest = data.X.min(axis=0)
+    width = (data.X.max(axis=0) - lowest).clip(min=1)
+    return _mapped(data, lambda X: 2 * (X - lowest) / width - 1)
+
+
+def _gradient_histograms(pixels: np.ndarray) -> np.ndarray:
+    """Gradient strength in 9 directions over 7x7, 2x2 and 1x1 grids of cells; each row sums to 1."""
+    n = len(pixels)
+    down, across = np.gradient(pixels.astype(np.float32).reshape(n, 28, 28), axis=(1, 2))
+    magnitude = np.hypot(across, down)
+    angle = np.mod(np.arctan2(down, across), np.pi)
+    sector = (angle * (9 / np.pi)).astype(np.int8) % 9
+    planes = (np.where(sector == s, magnitude, 0) for s in range(9))
+    pooled = [
+        plane.reshape(n, grid, 28 // grid, grid, 28 // grid).sum(axis=(2, 4)).reshape(n, grid * grid)
+        for plane in planes
+        for grid in (7, 2, 1)
+    ]
+    features = np.concatenate(pooled, axis=1)
+    return features / features.sum(axis=1, keepdims=True)
+
+
+def _hog() -> Data:
+    return _mapped(load("fashion-u8:30000:5000"), _gradient_histograms)
+
+
+def _flights_numeric() -> Data:
+    path = local_file("flights.csv.gz")
+    import pandas as pd
+
+    frame = pd.read_csv(path)
+    labels = frame.pop("label").to_numpy()
+    for name in frame.select_dtypes(exclude="number"):
+        frame[name] = pd.Categorical(frame[name]).codes
+    # The file is in date order, so an unshuffled test set would hold whole unseen months.
+    order = np.random.default_rng(0).permutation(len(frame))
+    X = np.ascontiguousarray(frame.fillna(-1).to_numpy(np.float32)[order])
+    return _standardised(_split(X, labels[order], 280_000))
+
+
+def _reviews() -> Data:
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    with np.load(local_file("reviews.npz")) as file:
+        parts = file["data"].astype(np.float64), file["indices"], file["indptr"]
+        counts = _split(sparse.csr_matrix(parts, shape=tuple(file["shape"])), file["y"], 20_000)
+    return _mapped(counts, TfidfTransformer(sublinear_tf=True).fit(counts.X).transform)
+
+
+def _mixture(n_train: int, n_test: int, n_features: int, n_classes: int, separation: float) -> Data:
+    """Unit Gaussians around random centres, whose coordinates have standard deviation `separation`."""
+    rng = np.random.default_rng(0)
+    centres = separation * rng.standard_normal((n_classes, n_features), dtype=np.float32)
+    y = rng.integers(n_classes, size=n_train + n_test)
+    return _split(centres[y] + rng.standard_normal((len(y), n_features), dtype=np.float32), y, n_train)
+
+
+def _embeddings() -> Data:
+    # Centres this close leave every direction with nearly the same variance, so projections prune nothing.
+    data = _mixture(50_000, 5_000, n_features=384, n_classes=100, separation=0.25)
+    return _mapped(data, lambda X: X / np.linalg.norm(X, axis=1, keepdims=True))
+
+
+class DataSet(NamedTuple):
+    build: Callable[[], Data]
+    source: str
+
+
+_FASHION = "Fashion-MNIST (Zalando Research)"
+
+DATASETS = {
+    "fashion-u8": DataSet(lambda: stored_split("fashion"), f"{_FASHION}: 784 pixels as uint8"),
+    "fashion": DataSet(
+        lambda: _standardised(load("fashion-u8")), f"{_FASHION}: 784 pixels, standardised float32"
+    ),
+    "hog": DataSet(_hog, f"486 gradient histogram bins that sum to 1, float32, computed from {_FASHION}"),
+    "resnet": DataSet(
+        lambda: _standardised(_cast(stored_split("resnet"), np.float32)),
+        f"512 standardised float32 features of {_FASHION} at 96x96, from `timm/resnet18.a1_in1k`",
+    ),
+    "resnet-f64": DataSet(lambda: _cast(load("resnet"), np.float64), "`resnet` as float64"),
+    "letter": DataSet(
+        lambda: _within_one(stored_split("letter")),
+        "Letter Recognition (UCI): 16 features scaled to [-1, 1], float64",
+    ),
+    "shuttle": DataSet(
+        lambda: _within_one(stored_split("shuttle")),
+        "Shuttle (Statlog, UCI): 9 features scaled to [-1, 1], float64",
+    ),
+    "flights-num": DataSet(
+        _flights_numeric,
+        "nycflights13 (US Bureau of Transportation Statistics): 19 standardised float32 features, "
+        "categories as codes",
+    ),
+    "reviews": DataSet(
+        _reviews, "IMDB reviews (Maas et al. 2011): sparse tf-idf of 156,821 words and word pairs"
+    ),
+    "embeddings": DataSet(_embeddings, "Generated: 384-dimensional float32 unit vectors, flat spectrum"),
+    "blobs": DataSet(
+        lambda: _mixture(200_000, 10_000, n_features=8, n_classes=32, separation=0.3),
+        "Generated: 32 heavily overlapping Gaussians in 8 dimensions, float32",
+    ),
+}
+
+
+@cache
+def _whole(name: str) -> Data:
+    return DATASETS[name].build()
+
+
+def load(spec: str) -> Data:
+    """Return the set `name` or its head `name:n_train:n_test`, or raise UnavailableError."""
+    name, *sizes = spec.split(":")
+    return _head(_whole(name), *map(int, sizes)) if sizes else _whole(name)

@@ -1,0 +1,52 @@
+"""The fastest way to do with scikit-learn what it has no estimator for."""
+
+import numpy as np
+from joblib import Parallel, cpu_count, delayed
+from sklearn.metrics.pairwise import additive_chi2_kernel
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.utils import gen_even_slices
+
+
+class Chi2Neighbors:
+    """Chunks of queries go through `additive_chi2_kernel`, which releases the GIL, on every core."""
+
+    def __init__(self, n_neighbors, metric):
+        self.n_neighbors = n_neighbors
+
+    def fit(self, X, y):
+        self.X = X
+        return self
+
+    def _search(self, queries):
+        distances = -additive_chi2_kernel(queries, self.X)
+        rows = np.argpartition(distances, self.n_neighbors - 1, axis=1)[:, : self.n_neighbors]
+        nearest = np.take_along_axis(distances, rows, axis=1)
+        order = np.argsort(nearest, axis=1)
+        return np.take_along_axis(nearest, order, axis=1), np.take_along_axis(rows, order, axis=1)
+
+    def kneighbors(self, X):
+        # Each call checks the training data again, so chunks are as large as memory comfortably allows.
+        chunks = gen_even_slices(len(X), cpu_count() * -(-len(X) // (500 * cpu_count())))
+        found = Parallel(n_jobs=-1, prefer="threads")(delayed(self._search)(X[chunk]) for chunk in chunks)
+        return tuple(np.vstack(part) for part in zip(*found, strict=True))
+
+
+class KNeighborsLeaveOneOut:
+    """Scores every k up to `n_neighbors` from one `kneighbors()` call, then predicts with the best."""
+
+    def __init__(self, n_neighbors):
+        self.n_neighbors = n_neighbors
+
+    def fit(self, X, y):
+        self.model = KNeighborsClassifier(self.n_neighbors, n_jobs=-1).fit(X, y)
+        classes, codes = np.unique(y, return_inverse=True)
+        counts = np.zeros((len(y), len(classes)), dtype=np.int32)
+        everyone, correct = np.arange(len(y)), []
+        for votes in codes[self.model.kneighbors(return_distance=False)].T:
+            counts[everyone, votes] += 1
+            correct.append(np.count_nonzero(counts.argmax(axis=1) == codes))
+        self.model.set_params(n_neighbors=int(np.argmax(correct)) + 1)
+        return self
+
+    def predict(self, X):
+        return self.model.predict(X)

@@ -69,5 +69,5 @@ def nearest_centroid(
     centers = centroids(X, y, center)
     params = {}
     if metric == "mahalanobis":
-        params["VI"] = np.linalg.inv(shrunk_covariance(floats(X) - centers[y]))
+        params["VI"] = np.linalg.inv(shrunk_covariance(floats(X) - centroids(X, y)[y]))
     return np.asarray(distances(queries, centers, metric, **params).argmin(axis=1))

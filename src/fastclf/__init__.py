@@ -1,0 +1,33 @@
+"""The classic classifiers, with scikit-learn's interface and native speed."""
+
+from importlib import import_module
+from typing import Any
+
+# Importing scikit-learn takes over a second, so each name loads on first use. __init__.pyi lists the same names.
+_HOMES = {
+    "KMeans": "cluster",
+    "KNeighborsClassifier": "neighbors",
+    "KNeighborsClassifierCV": "neighbors",
+    "MiniBatchKMeans": "cluster",
+    "NearestCentroid": "neighbors",
+    "NearestNeighbors": "neighbors",
+    "show_config": "_config",
+}
+_SUBPACKAGES = ("cluster", "metrics", "neighbors", "reference")
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("fastclf")
+    if name in _SUBPACKAGES:
+        return import_module(f"fastclf.{name}")
+    if name in _HOMES:
+        globals()[name] = getattr(import_module(f"fastclf.{_HOMES[name]}"), name)
+        return globals()[name]
+    raise AttributeError(f"module 'fastclf' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES, "__version__"]

@@ -1,0 +1,1 @@
+"""What every estimator shares: the input layer, parameter checks and fitted state."""

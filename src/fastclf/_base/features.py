@@ -1,0 +1,172 @@
+"""The input layer for X: arrays of any numeric dtype and layout, memory maps, sparse matrices and data frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import check_array
+
+from fastclf._engines.arrays import BLOCK_BYTES, Array, Matrix, Sparse, row_blocks
+from fastclf._engines.rows import largest_magnitude
+from fastclf._runtime.threads import Team
+
+# Anything that `read_features` takes; NumPy has no type for sparse matrices and data frames.
+Features: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class Table:
+    """The caller's X, with its shape checked but not yet converted, so that a large one can go in batches."""
+
+    values: Matrix
+    names: Array | None = None
+    label: str = "X"
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def n_features(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def float_dtype(self) -> type[np.floating]:
+        """The dtype of results: as in scikit-learn, float32 only for narrow floats."""
+        return np.float32 if self.values.dtype.kind == "f" and self.values.dtype.itemsize <= 4 else np.float64
+
+    def matrix(
+        self, team: Team, rows: slice | None = None, *, non_negative: str | None = None, densify: bool = True
+    ) -> Matrix:
+        """These rows, or all, as the engines take them. Nothing is copied unless it must be.
+
+        Values must be finite and, if `non_negative` names what needs that, not negative. With `densify`, sparse rows
+        that are full enough to be faster as an array become one.
+        """
+        block = self.values if rows is None or rows == slice(0, self.n_rows) else self.values[rows]
+        dtype = _engine_dtype(block.dtype)
+        if isinstance(block, np.ndarray):
+            block = stored = np.require(block, dtype, ["C", "A"])
+        else:
+            block = _tidy_csr(block, dtype)
+            stored = block.data
+        first_row = 0 if rows is None else rows.start
+        if dtype is not np.uint8 and not np.isfinite(largest_magnitude(stored, team)):
+            value, place = self._locate(block, ~np.isfinite(stored), first_row)
+            raise ValueError(
+                f"Input {self.label} contains {'NaN' if np.isnan(value) else 'infinity'} in {place}."
+            )
+        if non_negative and stored.size and stored.min() < 0:
+            value, place = self._locate(block, stored < 0, first_row)
+            raise ValueError(
+                f"Negative values in data passed to {non_negative}: {self.label} has {value:g} in {place}."
+            )
+        return (
+            block.toarray()
+            if not isinstance(block, np.ndarray) and densify and self._is_nearly_dense
+            else block
+        )
+
+    def batches(self, work_bytes_per_row: float) -> Iterator[slice]:
+        """Slices of rows whose conversion and work both fit in bounded memory."""
+        values = self.values
+        ready = (
+            isinstance(values, np.ndarray)
+            and values.flags.c_contiguous
+            and values.dtype in (np.uint8, "f", "d")
+        )
+        copied = self.n_features if self._is_nearly_dense else 2 * values.size / self.n_rows
+        return row_blocks(self.n_rows, work_bytes_per_row + (0 if ready else 8 * copied))
+
+    @property
+    def _is_nearly_dense(self) -> bool:
+        n_cells = self.n_rows * self.n_features
+        return bool(self.values.size >= n_cells * (0.05 if 8 * n_cells <= BLOCK_BYTES else 0.25))
+
+    def _locate(self, block: Matrix, is_bad: Array, first_row: int) -> tuple[float, str]:
+        entry = int(is_bad.argmax())
+        if isinstance(block, np.ndarray):
+            (row, column), value = divmod(entry, self.n_features), block.flat[entry]
+        else:
+            row = int(block.indptr.searchsorted(entry, side="right")) - 1
+            column, value = int(block.indices[entry]), block.data[entry]
+        return float(
+            value
+        ), f"row {first_row + row}, column {column if self.names is None else repr(self.names[column])}"
+
+
+def read_features(X: Features, label: str = "X") -> Table:
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
+        return Table(X, label=label)
+    names = None
+    if nw.dependencies.is_into_dataframe(X):
+        X, names = _read_frame(X, label)
+    elif isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        X = X.astype(np.float64).filled(np.nan)
+    elif isinstance(X, np.matrix):
+        X = np.asarray(X)
+    X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name=label)
+    if sp.issparse(X):
+        return Table(_checked_csr(X), label=label)
+    if X.dtype.kind in "mM":
+        raise ValueError(f"{label} holds dates or durations ({X.dtype}). Convert them to numbers first.")
+    return Table(X.astype(np.float64) if X.dtype == object else X, names, label)
+
+
+def _read_frame(X: Features, label: str) -> tuple[Array, Array | None]:
+    frame = nw.from_native(X, eager_only=True)
+    if 0 in frame.shape:
+        return np.empty(frame.shape), None
+    columns = frame.columns
+    # Frames of plain numbers, which nearly all are, convert in one call and often without a copy.
+    values = (
+        frame.to_numpy() if not any(dtype.is_temporal() for dtype in set(frame.schema.values())) else None
+    )
+    if values is None or values.dtype.kind not in "biuf":
+        values = np.column_stack([_read_column(frame.get_column(name), label) for name in columns])
+    return values, np.array(columns, object) if all(isinstance(name, str) for name in columns) else None
+
+
+def _read_column(column: Any, label: str) -> Array:
+    problem = (
+        f"Column {column.name!r} of {label} is not numeric ({column.dtype}). Encode it as numbers first."
+    )
+    if column.dtype.is_temporal():
+        raise ValueError(problem)
+    try:
+        return np.where(column.is_null().to_numpy(), np.nan, column.to_numpy().astype(object)).astype(
+            np.float64
+        )
+    except (TypeError, ValueError) as error:
+        raise ValueError(problem) from error
+
+
+def _engine_dtype(dtype: np.dtype[Any]) -> type[np.generic]:
+    """The narrowest of the engines' dtypes that holds these values."""
+    if dtype.kind in "bu" and dtype.itemsize == 1:
+        return np.uint8
+    return np.float32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else np.float64
+
+
+def _checked_csr(X: Any) -> Sparse:
+    if X.shape[1] >= 2**31:
+        raise ValueError(
+            f"A sparse matrix may have at most {2**31 - 1:,} columns; this one has {X.shape[1]:,}."
+        )
+    return sp.csr_array(X)
+
+
+def _tidy_csr(X: Sparse, dtype: type[np.generic]) -> Sparse:
+    """Sorted int32 column indices without duplicates. The caller's arrays are never written to."""
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    tidy = sp.csr_array(X)
+    tidy.data = np.require(X.data, dtype, ["C", "A"])
+    tidy.indices = np.require(X.indices, np.int32, ["C", "A"])
+    if X.nnz < 2**31:
+        tidy.indptr = np.require(X.indptr, np.int32, ["C", "A"])
+    return tidy

@@ -1,0 +1,104 @@
+"""The input layer for y and for weights."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import column_or_1d
+
+from fastclf._engines.arrays import Array, Floats, Indices
+from fastclf._engines.distinct import distinct
+
+# Any sequence, array or series, with one entry for each row.
+Labels: TypeAlias = Any
+Weights: TypeAlias = Any
+ClassWeight: TypeAlias = Mapping[Any, float] | str | None
+
+
+def read_labels(y: Labels, n_rows: int, owner: str) -> tuple[Array, Indices]:
+    """The sorted classes, and each row's position among them."""
+    if y is None:
+        raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
+    if nw.dependencies.is_into_series(y) and (missing := nw.from_native(y, series_only=True).is_null()).any():
+        raise ValueError(f"Input y contains NaN: the label of row {missing.to_numpy().argmax()} is missing.")
+    labels = y if sp.issparse(y) else np.asarray(y)
+    if labels.ndim == 2 and labels.shape[1] > 1:
+        raise ValueError(
+            f"{owner} takes one label for each row, but y has {labels.shape[1]} columns. "
+            "For several, wrap it in sklearn.multioutput.MultiOutputClassifier."
+        )
+    if labels.ndim != 1:
+        labels = column_or_1d(labels, warn=True)
+    if len(labels) != n_rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X has {n_rows} rows and y has {len(labels)}."
+        )
+    if labels.dtype.kind == "T" or (labels.dtype.kind == "U" and _has_non_text(y)):
+        labels = np.asarray(y, object).ravel()  # NumPy would have spelled a NaN among strings as "nan"
+    items, codes = distinct(labels)
+    _check_classes(items, codes)
+    try:
+        classes, ranks = np.unique(items, return_inverse=True)
+    except TypeError as error:
+        kinds = sorted({type(item).__name__ for item in items})
+        raise ValueError(
+            f"The labels in y cannot be sorted, because they mix {' and '.join(kinds)}."
+        ) from error
+    return classes, ranks.take(codes)
+
+
+def _has_non_text(y: Labels) -> bool:
+    return isinstance(y, list | tuple) and any(issubclass(kind, int | float) for kind in set(map(type, y)))
+
+
+def _check_classes(items: Array, codes: Indices) -> None:
+    if items.dtype.kind in "biuSU":
+        return
+    for code, item in enumerate(items.tolist()):
+        if item is None or (isinstance(item, float | np.floating) and not np.isfinite(item)):
+            raise ValueError(
+                f"Input y contains NaN or infinity: row {(codes == code).argmax()} has the label {item}."
+            )
+        if isinstance(item, complex) or (isinstance(item, float | np.floating) and item != round(item)):
+            raise ValueError(
+                f"Unknown label type: continuous. A classifier needs classes, but y holds {item}."
+            )
+
+
+def read_weights(sample_weight: Weights | None, n_rows: int) -> Floats:
+    """float64 weights, which act as repeat counts. The result may be the caller's array."""
+    weights = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else np.require(weights, requirements=["C", "A"])
+    if sample_weight is None:
+        return weights
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, but X has {n_rows} rows.")
+    _check_weights(weights, "sample_weight")
+    return weights
+
+
+def class_weights(class_weight: ClassWeight, classes: Array, codes: Indices) -> Floats:
+    """A weight for each class. "balanced" gives every class the same total; a class that a dict omits gets 1."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str):
+        return len(codes) / len(classes) / np.bincount(codes)
+    labels = classes.tolist()
+    # A fold may lack a class, so unknown keys are a mistake only if some class goes without.
+    if (unknown := set(class_weight) - set(labels)) and set(labels) - set(class_weight):
+        raise ValueError(f"class_weight names {sorted(unknown, key=str)}, but the classes are {labels}.")
+    weights = np.array([class_weight.get(label, 1) for label in labels], np.float64)
+    _check_weights(weights, "class_weight")
+    return weights
+
+
+def _check_weights(weights: Floats, name: str) -> None:
+    valid = (weights >= 0) & (weights < np.inf)
+    if not valid.all():
+        raise ValueError(
+            f"{name} must be finite and not negative, but entry {valid.argmin()} is {weights[valid.argmin()]}."
+        )
+    if not weights.any():
+        raise ValueError(f"Every {name} is zero. At least one weight must be non-zero.")

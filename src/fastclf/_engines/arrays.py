@@ -1,0 +1,45 @@
+"""The array types that engines take, and how to cut one into blocks."""
+
+import os
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+Sparse: TypeAlias = "sp.csr_array[Any, tuple[int, int]]"
+Matrix: TypeAlias = "Array | Sparse"
+
+# Large enough to hide the cost of a step in Python, small enough that several fit in the promised 200 MB.
+BLOCK_BYTES = 32 << 20
+
+
+def row_blocks(n_rows: int, bytes_per_row: float) -> Iterator[slice]:
+    """Cut `n_rows` into equal slices that each need at most BLOCK_BYTES, or are one row."""
+    n_blocks = min(n_rows, int(n_rows * bytes_per_row // BLOCK_BYTES) + 1)
+    for block in range(n_blocks):
+        yield slice(n_rows * block // n_blocks, n_rows * (block + 1) // n_blocks)
+
+
+def allocate(n_rows: int, n_columns: int, dtype: type[np.generic], n_alike: int = 1) -> Array:
+    """An empty result, if it fits in memory `n_alike` times."""
+    # A system that overcommits would grant the array, and kill the process while it is being filled.
+    needed = n_alike * n_rows * n_columns * np.dtype(dtype).itemsize
+    if needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+        raise MemoryError(
+            f"A {n_rows:,} x {n_columns:,} result needs {needed / 1e9:,.0f} GB, more than there is."
+        )
+    return np.empty((n_rows, n_columns), dtype)
+
+
+def dense(X: Matrix) -> Array:
+    return X if isinstance(X, np.ndarray) else X.toarray()
+
+
+def sample_rows(X: Array, count: int) -> Array:
+    """Between `count` and twice as many evenly spaced rows, or all there are."""
+    return X[:: max(1, len(X) // count)]

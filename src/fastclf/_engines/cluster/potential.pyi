@@ -1,0 +1,9 @@
+from fastclf._engines.arrays import Floats, Indices
+from fastclf._engines.pairwise.screens import Screen
+from fastclf._engines.rows import Rows
+from fastclf._runtime.threads import Team
+
+class Potential:
+    def __init__(self, rows: Rows, weights: Floats, first_centre: Floats, team: Team) -> None: ...
+    def draw(self, fractions: Floats) -> Indices: ...
+    def adopt_best(self, screen: Screen, candidates: Floats) -> tuple[int, int]: ...

@@ -1,0 +1,137 @@
+"""The state of k-means++ seeding: each row's squared distance to the nearest centre so far."""
+cimport cython
+from libc.math cimport sqrt
+from libc.stdint cimport int64_t, uint32_t
+
+from fastclf._engines.cluster.passes cimport ROWS_PER_TASK, CentreWorker
+from fastclf._engines.pairwise.rulers cimport Ruler, make_ruler
+from fastclf._engines.pairwise.screens cimport BLOCK_ROWS, Screen
+from fastclf._engines.rows cimport Rows
+from fastclf._runtime.memory cimport Owner, ceil_div
+from fastclf._runtime.threads cimport Worker
+
+import numpy as np
+
+from fastclf._engines.cluster.passes import squared_gaps
+from fastclf._engines.pairwise.measure import SQUARED_EUCLIDEAN
+
+
+@cython.final
+cdef class Potential(Owner):
+    """The potential is the weighted sum of those distances. Rows are drawn in proportion to their part in it."""
+
+    cdef Rows rows
+    cdef const double* weights
+    cdef double* closest
+    cdef uint32_t* improved  # a bit for each candidate on trial that is nearer; there are 2 + log(k) of them
+    cdef double* task_sums
+    cdef Py_ssize_t n_tasks
+    cdef object team
+
+    def __init__(self, Rows rows, weights, first_centre, team):
+        self.rows, self.team, self.n_tasks = rows, team, ceil_div(rows.n_rows, ROWS_PER_TASK)
+        closest = squared_gaps(rows, first_centre, np.zeros(rows.n_rows, np.int64), team)
+        task_sums = np.add.reduceat(closest * weights, np.arange(self.n_tasks) * ROWS_PER_TASK)
+        self.weights = <const double*>self.borrow(weights, np.float64, rows.n_rows)
+        self.closest = <double*>self.borrow(closest, np.float64, rows.n_rows)
+        self.task_sums = <double*>self.borrow(task_sums, np.float64, self.n_tasks)
+        self.improved = <uint32_t*>self.allocate(rows.n_rows, sizeof(uint32_t))
+
+    def draw(self, fractions):
+        """For each fraction, the first row of any weight at which the running potential reaches that much of it."""
+        cdef double target, running, total = 0
+        cdef Py_ssize_t task, row, chosen
+        for task in range(self.n_tasks):
+            total += self.task_sums[task]
+        drawn = []
+        for target in (fractions * total).tolist():
+            task, running, chosen = 0, 0, -1
+            while task < self.n_tasks - 1 and running + self.task_sums[task] < target:
+                running += self.task_sums[task]
+                task += 1
+            for row in range(task * ROWS_PER_TASK, self.rows.n_rows):
+                if self.weights[row] > 0:
+                    running += self.weights[row] * self.closest[row]
+                    chosen = row
+                    if running >= target:
+                        break
+            drawn.append(chosen)
+        return np.array(drawn, np.int64)
+
+    def adopt_best(self, Screen screen, candidates):
+        """Make a centre of the candidate that lowers the potential most. Return its position, and how many exact
+        measurements the trial took.
+        """
+        cdef Rows lanes = Rows(candidates)
+        screen.pack_all(lanes)
+        gains, n_measured = np.zeros((self.n_tasks, len(candidates))), np.zeros(self.n_tasks, np.int64)
+        nanoseconds = self.rows.n_rows * (10 + self.rows.mean_stored() / 20)
+        self.team.run(lambda: TrialWorker(self, screen, lanes, gains, n_measured), self.n_tasks, nanoseconds)
+        best = int(gains.sum(axis=0).argmax())
+        self.team.run(lambda: AdoptWorker(self, lanes, best), self.n_tasks, nanoseconds / 4)
+        return best, int(n_measured.sum())
+
+
+@cython.final
+cdef class TrialWorker(CentreWorker):
+    cdef Potential potential
+    cdef double* gains
+    cdef int64_t* n_measured
+
+    def __init__(self, Potential potential, Screen screen, Rows candidates, gains, n_measured):
+        CentreWorker.__init__(self, screen, candidates)
+        self.potential = potential
+        self.gains = <double*>self.borrow(gains, np.float64, 0)
+        self.n_measured = <int64_t*>self.borrow(n_measured, np.int64, 0)
+        for lane in range(candidates.n_rows):
+            self.reach[lane] = screen.lane_errors[lane]
+
+    cdef void run(self, Py_ssize_t task) noexcept nogil:
+        cdef Py_ssize_t first = task * ROWS_PER_TASK, stop = min(first + ROWS_PER_TASK, self.screen.rows.n_rows)
+        while first < stop:
+            self.n_measured[task] += self.try_block(first, min(stop - first, <Py_ssize_t>BLOCK_ROWS),
+                                                    self.gains + task * self.screen.n_lanes)
+            first += BLOCK_ROWS
+
+    cdef Py_ssize_t try_block(self, Py_ssize_t first, Py_ssize_t count, double* gains) noexcept nogil:
+        cdef float row_reach[BLOCK_ROWS]
+        cdef Py_ssize_t i, row, lane, n_hits, aimed_at = -1
+        cdef double gain
+        cdef uint32_t* improved = self.potential.improved
+        for i in range(count):
+            self.block.rows[i], improved[first + i] = first + i, 0
+        self.screen.estimate(self.block, count)
+        for i in range(count):
+            row_reach[i] = <float>(sqrt(self.potential.closest[first + i]) * (1 + 2 * self.screen.slack)
+                                   + self.block.errors[i])
+        n_hits = self.find_hits(0, count, row_reach, True)
+        for i in range(n_hits):
+            row, lane = first + (self.hits[i] >> 16), self.hits[i] & 0xffff
+            if row != aimed_at:
+                self.ruler.aim(self.screen.rows, row)
+                aimed_at = row
+            gain = self.potential.closest[row] - self.ruler.sum_to(lane)
+            if gain > 0:
+                gains[lane] += self.potential.weights[row] * gain
+                improved[row] |= <uint32_t>1 << lane
+        return n_hits
+
+
+cdef class AdoptWorker(Worker):
+    cdef Potential potential
+    cdef Ruler ruler
+    cdef Py_ssize_t lane
+
+    def __init__(self, Potential potential, Rows candidates, Py_ssize_t lane):
+        self.potential, self.lane = potential, lane
+        self.ruler = make_ruler(SQUARED_EUCLIDEAN, potential.rows, candidates)
+
+    cdef void run(self, Py_ssize_t task) noexcept nogil:
+        cdef Py_ssize_t row
+        cdef double total = 0
+        for row in range(task * ROWS_PER_TASK, min((task + 1) * ROWS_PER_TASK, self.potential.rows.n_rows)):
+            if self.potential.improved[row] >> self.lane & 1:
+                self.ruler.aim(self.potential.rows, row)
+                self.potential.closest[row] = self.ruler.sum_to(self.lane)
+            total += self.potential.weights[row] * self.potential.closest[row]
+        self.potential.task_sums[task] = total

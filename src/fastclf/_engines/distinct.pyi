@@ -1,0 +1,3 @@
+from fastclf._engines.arrays import Array, Indices
+
+def distinct(values: Array) -> tuple[Array, Indices]: ...

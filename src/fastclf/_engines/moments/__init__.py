@@ -1,0 +1,1 @@
+"""Weighted sums, means, medians and covariances of groups of rows."""

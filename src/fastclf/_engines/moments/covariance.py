@@ -1,0 +1,41 @@
+"""Covariance with Ledoit and Wolf's shrinkage (Journal of Multivariate Analysis, 2004).
+
+Features are standardised first, so it is the correlations that shrink, and the result does not depend on units.
+"""
+
+import numpy as np
+
+from fastclf._engines.arrays import Floats, Indices, Matrix, dense, row_blocks
+from fastclf._engines.moments.moments import Moments
+
+# Keeps the matrix invertible where the formula asks for no shrinkage, as it does for two distinct rows.
+LEAST_SHRINKAGE = 1e-6
+# A feature that varies only between groups gets this share of its overall variance, so that it decides.
+SEPARATING_SHARE = 1e-9
+
+
+def shrunk_precision(X: Matrix, groups: Indices, weights: Floats, moments: Moments) -> Floats:
+    """The inverse of the shrunk covariance of the rows about their groups' means."""
+    total, d = moments.weight.sum(), X.shape[1]
+    variance = moments.scatter.sum(axis=0) / total
+    overall = moments.merged().scatter[0] / total
+    deviation = np.sqrt(
+        np.where(variance > 0, variance, np.where(overall > 0, SEPARATING_SHARE * overall, 1))
+    )
+
+    correlation, fourth_moment = np.zeros((d, d)), 0.0
+    for block in row_blocks(X.shape[0], 16 * d):
+        residuals = dense(X[block]) - moments.mean[groups[block]]
+        residuals /= deviation
+        share = weights[block] / total
+        fourth_moment += share @ np.einsum("ij,ij->i", residuals, residuals) ** 2
+        residuals *= np.sqrt(share)[:, None]
+        correlation += residuals.T @ residuals
+
+    noise = (fourth_moment - np.square(correlation).sum()) / total
+    np.fill_diagonal(correlation, 0)
+    signal = np.square(correlation).sum()
+    shrinkage = max(noise / signal, LEAST_SHRINKAGE) if noise < signal and signal > 0 else 1.0
+    shrunk = (1 - shrinkage) * correlation + np.eye(d)
+    precision: Floats = np.linalg.inv(shrunk) / np.outer(deviation, deviation)
+    return (precision + precision.T) / 2

@@ -1,0 +1,112 @@
+"""Weighted sums over groups of rows, in float64.
+
+The rows are cut into blocks by their number alone and the blocks' sums are added in order, so the bits do not depend
+on the threads.
+"""
+from libc.stdint cimport int64_t
+
+from fastclf._engines.rows cimport Rows
+from fastclf._runtime.memory cimport ceil_div
+from fastclf._runtime.threads cimport Worker
+from fastclf._simd.dispatch cimport active_kernels
+from fastclf._simd.kernels cimport fc_exact_kernels
+
+import numpy as np
+
+from fastclf._engines.rows import check_indices
+
+
+cdef class SumWorker(Worker):
+    """A task is one block of the rows, for one slice of the groups."""
+
+    cdef const fc_exact_kernels* kernels
+    cdef Rows rows
+    cdef const int64_t* picks
+    cdef const int64_t* groups
+    cdef const double* weights
+    cdef const double* origins
+    cdef double* totals
+    cdef double* tables
+    cdef Py_ssize_t n_picks, n_blocks, n_groups, n_slices, n_tables, origin_stride
+
+    def __init__(self, Rows rows, picks, groups, weights, origins, totals, tables, Py_ssize_t n_slices):
+        self.kernels, self.rows, self.n_picks, self.n_slices = active_kernels().exact, rows, len(groups), n_slices
+        self.n_blocks, self.n_tables, self.n_groups, _ = tables.shape
+        self.origin_stride = rows.n_features if origins.ndim == 2 else 0
+        if picks is not None:
+            self.picks = <const int64_t*>self.borrow(picks, np.int64, self.n_picks)
+        self.groups = <const int64_t*>self.borrow(groups, np.int64, self.n_picks)
+        self.weights = <const double*>self.borrow(weights, np.float64, self.n_picks)
+        self.origins = <const double*>self.borrow(
+            origins, np.float64, max(rows.n_features, self.n_groups * self.origin_stride))
+        self.totals = <double*>self.borrow(totals, np.float64, 0)
+        self.tables = <double*>self.borrow(tables, np.float64, 0)
+
+    cdef void run(self, Py_ssize_t task) noexcept nogil:
+        cdef Py_ssize_t block = task // self.n_slices, part = task % self.n_slices, i, group, row
+        cdef Py_ssize_t low = self.n_groups * part // self.n_slices, high = self.n_groups * (part + 1) // self.n_slices
+        cdef Py_ssize_t d = self.rows.n_features, table_size = self.n_groups * d
+        cdef double* sums
+        for i in range(self.n_picks * block // self.n_blocks, self.n_picks * (block + 1) // self.n_blocks):
+            if i % 4096 == 0 and self.stopped():
+                return
+            group = self.groups[i]
+            if not low <= group < high or self.weights[i] == 0:
+                continue
+            row = self.picks[i] if self.picks else i
+            sums = self.tables + block * self.n_tables * table_size + group * d
+            self.totals[block * self.n_groups + group] += self.weights[i]
+            if self.rows.sparse:
+                self.add_sparse(row, self.origins + group * self.origin_stride, self.weights[i], sums, table_size)
+            else:
+                self.kernels.accumulate(self.rows.storage, self.rows.row(row), d,
+                                        self.origins + group * self.origin_stride, self.weights[i], sums,
+                                        sums + table_size if self.n_tables > 1 else NULL)
+
+    cdef void add_sparse(self, Py_ssize_t row, const double* origin, double weight, double* sums,
+                         Py_ssize_t table_size) noexcept nogil:
+        cdef int64_t entry
+        cdef Py_ssize_t feature
+        cdef double gap
+        for entry in range(self.rows.start(row), self.rows.start(row + 1)):
+            feature = self.rows.features[entry]
+            gap = self.rows.value(entry) - origin[feature]
+            sums[feature] += weight * gap
+            if self.n_tables > 1:
+                sums[table_size + feature] += weight * gap * gap
+                sums[2 * table_size + feature] += weight
+
+
+cdef tuple add_up(Rows rows, picks, groups, Py_ssize_t n_groups, weights, origins, Py_ssize_t n_tables, team):
+    check_indices(groups, n_groups, "a group number")
+    if picks is not None:
+        check_indices(picks, rows.n_rows, "a row number")
+    elif len(groups) != rows.n_rows:
+        raise ValueError(f"Got {len(groups)} group numbers for {rows.n_rows} rows.")
+    cdef double work = len(groups) * (rows.mean_stored() + 20)
+    # A block has its own tables, which must be small beside its rows.
+    cdef Py_ssize_t n_blocks = int(max(1, min(64, work / max(1 << 19, 32 * n_tables * n_groups * rows.n_features))))
+    n_slices = min(n_groups, ceil_div(team.threads_for(work / 4), n_blocks))
+    totals, tables = np.zeros((n_blocks, n_groups)), np.zeros((n_blocks, n_tables, n_groups, rows.n_features))
+    team.run(lambda: SumWorker(rows, picks, groups, weights, origins, totals, tables, n_slices), n_blocks * n_slices,
+             work / 4)
+    return totals.sum(axis=0), tables.sum(axis=0) if n_blocks > 1 else tables[0]
+
+
+def group_sums(Rows rows, groups, Py_ssize_t n_groups, weights, team, picks=None, origin=None):
+    """Each group's total weight, and its weighted sum of row - origin.
+
+    `groups` and `weights` go with `picks`, which are row numbers and default to all. Only dense rows take an origin.
+    """
+    origin = np.zeros(rows.n_features) if origin is None else origin
+    totals, tables = add_up(rows, picks, groups, n_groups, weights, origin, 1, team)
+    return totals, tables[0]
+
+
+def group_scatter(Rows rows, groups, weights, centres, team):
+    """Each group's weighted sums of row - centre, and of its square."""
+    totals, tables = add_up(rows, None, groups, len(centres), weights, centres, 3 if rows.sparse else 2, team)
+    if not rows.sparse:
+        return tables[0], tables[1]
+    absent = totals[:, None] - tables[2]
+    return tables[0] - absent * centres, tables[1] + absent * centres**2

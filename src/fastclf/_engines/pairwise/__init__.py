@@ -1,0 +1,1 @@
+"""Distances and kernels between rows: whole matrices, cheap bounds and exact values."""

@@ -1,0 +1,3 @@
+from fastclf._engines.rows import Rows
+
+def sparse_lanes(lanes: Rows) -> int: ...

@@ -1,0 +1,42 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from fastclf._runtime.memory cimport Owner
+from fastclf._simd.kernels cimport FC_FLOAT32, FC_UINT8, fc_storage
+
+
+@cython.final
+cdef class Rows(Owner):
+    # Stored entries are numbered through the whole matrix: row i has those from start(i) to start(i + 1).
+    cdef readonly object matrix
+    cdef readonly Py_ssize_t n_rows, n_features
+    cdef readonly bint sparse
+    cdef fc_storage storage
+    cdef Py_ssize_t itemsize
+    cdef const char* values
+    cdef const int32_t* features  # sparse only
+    cdef const int64_t* starts    # sparse only
+
+    cdef inline int64_t start(self, Py_ssize_t row) noexcept nogil:
+        return self.starts[row] if self.sparse else row * self.n_features
+
+    cdef inline Py_ssize_t n_stored(self, Py_ssize_t row) noexcept nogil:
+        return self.start(row + 1) - self.start(row)
+
+    cdef inline const void* row(self, Py_ssize_t row) noexcept nogil:
+        return self.values + self.start(row) * self.itemsize
+
+    cdef inline Py_ssize_t feature(self, Py_ssize_t row, int64_t entry) noexcept nogil:
+        return self.features[entry] if self.sparse else entry - row * self.n_features
+
+    cdef inline double value(self, int64_t entry) noexcept nogil:
+        if self.storage == FC_FLOAT32:
+            return (<const float*>self.values)[entry]
+        if self.storage == FC_UINT8:
+            return (<const uint8_t*>self.values)[entry]
+        return (<const double*>self.values)[entry]
+
+    cdef inline double mean_stored(self) noexcept nogil:
+        return self.start(self.n_rows) / max(<double>self.n_rows, 1)
+
+    cdef int check_same_width(self, Rows other) except -1

@@ -1,0 +1,1 @@
+"""Threads, the checkpoint for Ctrl-C and progress, and native memory."""

@@ -1,0 +1,1 @@
+"""C vector kernels, compiled once per instruction set and chosen at import."""

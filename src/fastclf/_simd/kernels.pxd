@@ -1,0 +1,76 @@
+# Cython's view of kernels.h, where each function is documented.
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+
+cdef extern from "kernels.h" nogil:
+    enum:
+        FC_WIDEST_VECTOR, FC_TILE_ROWS, FC_CODE_GROUP, FC_LEAF_ROWS, FC_FANOUT
+
+    ctypedef enum fc_storage:
+        FC_UINT8, FC_FLOAT32, FC_FLOAT64
+
+    ctypedef enum fc_pair:
+        FC_DOT, FC_SQUARED, FC_ABSOLUTE, FC_LARGEST, FC_CHI2, FC_MINIMUM, FC_POWER
+
+    ctypedef enum fc_curve:
+        FC_LINE, FC_CAP, FC_SQRT, FC_EXP, FC_TANH, FC_RAISE
+
+    ctypedef struct fc_transform:
+        fc_curve curve
+        double scale, offset, exponent
+
+    ctypedef struct fc_panel:
+        char* data
+        ptrdiff_t n_strips, strip_bytes, depth
+
+    ctypedef struct fc_postings:
+        int64_t* starts
+        int32_t* lanes
+        double* values
+        ptrdiff_t width
+
+    ctypedef struct fc_code_header:
+        pass
+
+    ctypedef struct fc_ranking:
+        float best, second
+        int32_t lane
+
+    ctypedef struct fc_real_kernels:
+        double (*load)(fc_storage, const void*, ptrdiff_t, double, const double*, void*) noexcept nogil
+        double (*magnitude)(const void*, ptrdiff_t) noexcept nogil
+        void (*tile)(fc_pair, const void**, ptrdiff_t, const fc_panel*, void*, ptrdiff_t) noexcept nogil
+        ptrdiff_t (*expand)(void*, ptrdiff_t, double, double, const void*, double, int32_t*) noexcept nogil
+        void (*transform)(const fc_transform*, void*, ptrdiff_t) noexcept nogil
+
+    ctypedef struct fc_exact_kernels:
+        void (*sums)(fc_pair, double, fc_storage, const void*, ptrdiff_t, const double*, ptrdiff_t, double*) noexcept nogil
+        double (*sparse_sum)(fc_pair, double, double*, const double*, const int32_t*, ptrdiff_t, ptrdiff_t) noexcept nogil
+        void (*accumulate)(fc_storage, const void*, ptrdiff_t, const double*, double, double*, double*) noexcept nogil
+        void (*overlap)(fc_pair, fc_storage, const void*, const int32_t*, ptrdiff_t, double, const fc_postings*,
+                     double*) noexcept nogil
+
+    ctypedef struct fc_code_kernels:
+        float (*encode_dot)(const float*, ptrdiff_t, int, void*) noexcept nogil
+        void (*dot_tile)(const void**, ptrdiff_t, const fc_panel*, float*, ptrdiff_t) noexcept nogil
+        float (*encode_grid)(const float*, ptrdiff_t, float, void*) noexcept nogil
+        void (*grid_tile)(const void**, ptrdiff_t, const fc_panel*, float, float*, ptrdiff_t) noexcept nogil
+
+    ctypedef struct fc_select_kernels:
+        ptrdiff_t (*within_reach)(const float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, const float*, const float*, int,
+                               int32_t*) noexcept nogil
+        void (*rank_lows)(float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, const float*, fc_ranking*) noexcept nogil
+        uint32_t (*leaf)(fc_pair, const float*, const float*, ptrdiff_t, float, float*) noexcept nogil
+        uint32_t (*boxes)(fc_pair, const float*, const float*, ptrdiff_t, float, float*) noexcept nogil
+
+    ctypedef struct fc_kernels:
+        const char* name
+        ptrdiff_t vector_bytes
+        const fc_real_kernels* float32
+        const fc_real_kernels* float64
+        const fc_exact_kernels* exact
+        const fc_code_kernels* codes
+        const fc_select_kernels* select
+
+    const fc_kernels* fc_supported_level(int)

@@ -1,0 +1,30 @@
+/* Which instruction sets this CPU runs. Compiled for the baseline, so that it is safe to call anywhere. */
+#include "kernels.h"
+
+#define LEVEL(level, vector_bytes)                                                                        \
+    extern const fc_real_kernels fc_float32_##level, fc_float64_##level;                                  \
+    extern const fc_exact_kernels fc_exact_##level;                                                       \
+    extern const fc_code_kernels fc_codes_##level;                                                        \
+    extern const fc_select_kernels fc_select_##level;                                                     \
+    static const fc_kernels level = {#level,           vector_bytes,      &fc_float32_##level, &fc_float64_##level, \
+                                     &fc_exact_##level, &fc_codes_##level, &fc_select_##level}
+
+LEVEL(baseline, 16);
+#ifdef __x86_64__
+LEVEL(avx2, 32);
+LEVEL(avx512, 64);
+#endif
+
+const fc_kernels *fc_supported_level(int index) {
+    if (index == 0) return &baseline;
+#ifdef __x86_64__
+    /* These builtins also check that the operating system saves the wide registers. */
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return NULL;
+    if (index == 1) return &avx2;
+    if (index == 2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512vnni"))
+        return &avx512;
+#endif
+    return NULL;
+}

@@ -1,0 +1,36 @@
+extension_options = {
+  'cython_args': [
+    '-I', meson.project_source_root() / 'src',
+    '-X', 'language_level=3,boundscheck=False,wraparound=False,cdivision=True,auto_pickle=False',
+  ],
+  # Contraction would let the compiler change the bits of a result from one machine to another.
+  'c_args': ['-ffp-contract=off', '-fno-math-errno'],
+  'include_directories': include_directories('_simd', '_runtime'),
+  'dependencies': meson.get_compiler('c').find_library('m', required: false),
+  'install': true,
+}
+
+subdir('_simd')
+
+extensions = {
+  '_runtime': ['memory'],
+  '_engines': ['distinct', 'rows'],
+  '_engines/cluster': ['passes', 'potential'],
+  '_engines/moments': ['sums'],
+  '_engines/neighbors': ['kd_order', 'kd_tree', 'results', 'scans', 'shortlist'],
+  '_engines/pairwise': ['blocks', 'panels', 'rulers', 'screens', 'sketches'],
+}
+foreach folder, names : extensions
+  foreach name : names
+    py.extension_module(name, folder / name + '.pyx', kwargs: extension_options, subdir: 'fastclf' / folder)
+  endforeach
+endforeach
+
+# The only parallel region is here, so nothing else links OpenMP.
+py.extension_module(
+  'threads', '_runtime/threads.pyx',
+  kwargs: extension_options + {'dependencies': openmp}, subdir: 'fastclf/_runtime',
+)
+
+# pyproject.toml keeps the native sources out of the wheel.
+install_subdir('.', install_dir: py.get_install_dir() / 'fastclf')

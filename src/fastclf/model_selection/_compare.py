@@ -1,0 +1,42 @@
+"""Cross-validates one candidate of each kind of classifier."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import StratifiedKFold, cross_validate
+
+from fastclf._base.features import Features
+from fastclf._base.labels import Labels
+from fastclf.neighbors import KNeighborsClassifier, KNeighborsClassifierCV, NearestCentroid
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Means over the folds, and the accuracy's standard deviation."""
+
+    classifier: str
+    accuracy: float
+    accuracy_spread: float
+    fit_seconds: float
+    predict_seconds: float
+
+
+def candidates() -> list[BaseEstimator]:
+    return [
+        KNeighborsClassifier(),
+        KNeighborsClassifierCV(),
+        NearestCentroid(),
+        NearestCentroid("mahalanobis"),
+    ]
+
+
+def cross_validate_candidates(X: Features, y: Labels, n_folds: int) -> Iterator[Outcome]:
+    """Every candidate meets the same shuffled, stratified folds."""
+    folds = StratifiedKFold(n_folds, shuffle=True, random_state=0)
+    for candidate in candidates():
+        runs = cross_validate(candidate, X, y, cv=folds, error_score="raise")
+        scores = runs["test_score"]
+        yield Outcome(
+            repr(candidate), scores.mean(), scores.std(), runs["fit_time"].mean(), runs["score_time"].mean()
+        )

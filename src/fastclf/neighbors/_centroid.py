@@ -1,0 +1,202 @@
+"""Classification by the nearest class centre."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import log_softmax
+from sklearn.base import ClassifierMixin
+
+from fastclf._base.estimator import Estimator, all_or_nothing
+from fastclf._base.features import Features, Table
+from fastclf._base.labels import Labels, Weights, read_labels, read_weights
+from fastclf._base.parameters import ARRAY, DICT, NONE, POSITIVE, Rule, one_of
+from fastclf._engines.arrays import Array, Floats, Indices, Matrix, allocate
+from fastclf._engines.moments.covariance import shrunk_precision
+from fastclf._engines.moments.medians import group_medians
+from fastclf._engines.moments.moments import Moments, group_moments
+from fastclf._engines.pairwise.matrix import pairwise_matrix
+from fastclf._engines.pairwise.measure import Measure
+from fastclf._engines.pairwise.whitening import Whitening
+from fastclf._engines.rows import Rows
+from fastclf.metrics._definitions import ALIASES, DISTANCES, define
+
+
+class NearestCentroid(ClassifierMixin, Estimator):
+    """Predicts the class whose centre is nearest.
+
+    A class's score is ``-distance**2 + 2 * log(prior)``, with distances in within-class standard deviations, and
+    probabilities are the softmax of the scores. Under uniform priors all features share one deviation, so the
+    nearest centre always wins. Under others each feature has its own, as in scikit-learn.
+
+    Parameters
+    ----------
+    metric : {"euclidean", "manhattan", "mahalanobis"}, default="euclidean"
+        "mahalanobis" learns a shrunk within-class covariance unless `metric_params` has "VI" or "V".
+    center : {"auto", "mean", "median"}, default="auto"
+        "auto" is the median for "manhattan" and otherwise the mean.
+    shrink_threshold : float, default=None
+        Moves each centre towards the overall mean by this many standard errors in each feature
+        (Tibshirani, Hastie, Narasimhan and Chu, 2002).
+    priors : {"uniform", "empirical"} or array of shape (n_classes,), default="uniform"
+    metric_params : dict, default=None
+    n_jobs : int, default=None
+        Threads; None means every usable core.
+
+    Attributes
+    ----------
+    centroids_ : array of shape (n_classes, n_features)
+    classes_ : array of shape (n_classes,)
+    class_prior_ : array of shape (n_classes,)
+        0 for a class whose rows all have weight 0.
+    within_class_std_dev_ : array of shape (n_features,)
+    deviations_ : array of shape (n_classes, n_features)
+        From the overall mean to each centre, in standard errors, after any shrinking.
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        Only after fitting a data frame.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "center": one_of("auto", "mean", "median"),
+        "metric": one_of("euclidean", "manhattan", "mahalanobis", "l1", "l2", "cityblock"),
+        "metric_params": DICT | NONE,
+        "priors": one_of("uniform", "empirical") | ARRAY,
+        "shrink_threshold": POSITIVE | NONE,
+    }
+
+    def __init__(
+        self,
+        metric: str = "euclidean",
+        *,
+        center: str = "auto",
+        shrink_threshold: float | None = None,
+        priors: Any = "uniform",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.metric = metric
+        self.center = center
+        self.shrink_threshold = shrink_threshold
+        self.priors = priors
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+
+    @all_or_nothing
+    def fit(self, X: Features, y: Labels, sample_weight: Weights | None = None) -> Self:
+        """Find the centre of each class. Weights act as repeat counts."""
+        table, team = self._training_table(X), self._team()
+        self.classes_, codes = read_labels(y, table.n_rows, type(self).__name__)
+        if len(self.classes_) < 2:
+            raise ValueError(
+                f"NearestCentroid needs at least 2 classes, but y has only one class: {self.classes_[0]}."
+            )
+        X, weights = table.matrix(team), read_weights(sample_weight, table.n_rows)
+        moments = group_moments(Rows(X), codes, len(self.classes_), weights, team)
+        by_median = self.center == "median" or (
+            self.center == "auto" and ALIASES.get(self.metric, self.metric) == "manhattan"
+        )
+        self.centroids_ = group_medians(X, codes, len(self.classes_), weights) if by_median else moments.mean
+        self.class_prior_ = self._priors(moments.weight)
+        self._fit_deviations(moments)
+        self._fit_scoring(X, codes, weights, moments)
+        return self
+
+    def _priors(self, class_totals: Floats) -> Floats:
+        if isinstance(self.priors, str):
+            priors = class_totals if self.priors == "empirical" else np.ones_like(class_totals)
+        else:
+            priors = np.asarray(self.priors, np.float64)
+            if (
+                priors.shape != class_totals.shape
+                or not (priors >= 0).all()
+                or not 0 < priors @ class_totals < np.inf
+            ):
+                raise ValueError(
+                    f"priors must be {len(class_totals)} non-negative numbers, not all 0. Got {priors}."
+                )
+            if not np.isclose(priors.sum(), 1):
+                warnings.warn("The priors do not sum to 1, so they have been rescaled.", stacklevel=4)
+        priors = np.where(class_totals > 0, priors, 0)
+        return np.asarray(priors / priors.sum())
+
+    def _fit_deviations(self, moments: Moments) -> None:
+        present, total = moments.weight > 0, moments.weight.sum()
+        freedom = total - present.sum() if total > present.sum() else total
+        self.within_class_std_dev_ = np.sqrt(moments.scatter_about(self.centroids_) / freedom)
+        overall = moments.merged().mean
+        # The median keeps a feature that barely varies from looking significant.
+        spread = self.within_class_std_dev_ + np.median(self.within_class_std_dev_)
+        errors = np.outer(np.sqrt(1 / np.where(present, moments.weight, total) - 1 / total), spread)
+        gaps = self.centroids_ - overall
+        if self.shrink_threshold:
+            gaps = np.sign(gaps) * np.maximum(np.abs(gaps) - self.shrink_threshold * errors, 0)
+            self.centroids_ = overall + gaps
+        self.deviations_ = np.divide(gaps, errors, out=np.zeros_like(gaps), where=errors > 0)
+
+    def _fit_scoring(self, X: Matrix, codes: Indices, weights: Floats, moments: Moments) -> None:
+        params = dict(self.metric_params or {})
+        if self.metric == "mahalanobis" and params.get("VI") is None and params.get("V") is None:
+            params["VI"] = shrunk_precision(X, codes, weights, moments)
+        measure = define(DISTANCES, self.metric, X.shape[1], params)
+        assert isinstance(measure, Measure)
+        self._measure = replace(measure, form=None)
+        self._whitening = None if measure.form is None else Whitening(measure.form, self.centroids_)
+        self._feature_units, self._distance_unit = None, 1.0
+        with np.errstate(divide="ignore"):
+            self._log_priors = 2 * np.log(self.class_prior_)
+        if np.allclose(self.class_prior_[moments.weight > 0], self.class_prior_.max()):
+            self._log_priors = np.where(moments.weight > 0, 0, -np.inf)
+            if self._whitening is None:
+                deviation = np.sqrt(np.square(self.within_class_std_dev_).mean())
+                self._distance_unit = deviation or np.ptp(self.centroids_, axis=0).max() or 1.0
+        elif self._whitening is None:
+            self._feature_units = np.where(self.within_class_std_dev_ > 0, self.within_class_std_dev_, 1)
+
+    def _standardised(self, X: Matrix) -> Matrix:
+        if self._whitening is not None:
+            return self._whitening.apply(X, np.float64)
+        if self._feature_units is None:
+            return X
+        if isinstance(X, np.ndarray):
+            return np.asarray(X / self._feature_units)
+        return sp.csr_array((X.data / self._feature_units[X.indices], X.indices, X.indptr), X.shape)
+
+    def _scores_in_batches(self, table: Table) -> Iterator[tuple[slice, Floats]]:
+        team, centroids = self._team(), self._standardised(self.centroids_)
+        copied = 0 if centroids is self.centroids_ else table.n_features
+        for batch in table.batches(8 * (len(self.classes_) + copied)):
+            rows = self._standardised(table.matrix(team, batch))
+            scores = pairwise_matrix(rows, centroids, self._measure, np.float64, team)
+            # Capped, so that a wild row still has finite scores.
+            np.minimum(scores, 1e150 * float(self._distance_unit), out=scores)
+            scores /= self._distance_unit
+            yield batch, np.subtract(self._log_priors, np.square(scores, out=scores), out=scores)
+
+    def _scores(self, X: Features) -> Floats:
+        table = self._query_table(X)
+        all_scores = allocate(table.n_rows, len(self.classes_), np.float64)
+        for batch, scores in self._scores_in_batches(table):
+            all_scores[batch] = scores
+        return all_scores
+
+    def predict(self, X: Features) -> Array:
+        """The class of each row."""
+        best = [scores.argmax(axis=1) for _, scores in self._scores_in_batches(self._query_table(X))]
+        return self.classes_.take(np.concatenate(best))
+
+    def decision_function(self, X: Features) -> Floats:
+        """Each class's score or, for two classes, the second's less the first's."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict_log_proba(self, X: Features) -> Floats:
+        """The logarithm of `predict_proba`."""
+        return np.asarray(log_softmax(self._scores(X), axis=1))
+
+    def predict_proba(self, X: Features) -> Floats:
+        """The softmax of the scores, in the order of `classes_`."""
+        return np.exp(self.predict_log_proba(X))

@@ -1,0 +1,49 @@
+"""How neighbours vote."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastclf._engines.arrays import Floats, Indices
+
+Weighting: TypeAlias = str | Callable[[Floats], Any] | None
+
+
+def vote_weights(distances: Floats, weighting: Weighting) -> Floats:
+    """The weight of each neighbour, given distances that ascend along each row."""
+    if callable(weighting):
+        weights = np.asarray(weighting(np.ascontiguousarray(distances)), np.float64)
+        if weights.shape != distances.shape or not ((weights >= 0) & (weights < np.inf)).all():
+            raise ValueError(
+                f"The 'weights' function must return finite weights of at least 0, shaped {distances.shape}."
+            )
+        if not weights.any(axis=1).all():
+            raise ValueError("The 'weights' function gave zero weights to all neighbors of some row.")
+        return weights
+    if weighting != "distance":
+        return np.ones(distances.shape)
+    with np.errstate(divide="ignore", over="ignore"):
+        weights = 1 / distances
+    # Exact matches take the whole vote; and where every distance has overflowed, all count alike.
+    matched = np.isinf(weights[:, 0])
+    weights[matched] = np.isinf(weights[matched])
+    weights[weights[:, 0] == 0] = 1
+    return weights
+
+
+def add_votes(votes: Floats, classes: Indices, weights: Floats) -> None:
+    """Add each neighbour's weight to its class, in a table with a row for each query."""
+    cells = classes + np.arange(len(votes))[:, None] * votes.shape[1]
+    np.add.at(votes.reshape(-1), cells.ravel(), weights.ravel())
+
+
+def class_shares(votes: Floats, class_weights: Floats) -> Floats:
+    """Each class's share of the weighted votes. If only classes of weight 0 got any, the plain votes decide."""
+    weighted = votes * class_weights
+    totals = np.einsum("ij->i", weighted)
+    if not totals.all():
+        weighted[totals == 0] = votes[totals == 0]
+        totals = np.einsum("ij->i", weighted)
+    weighted /= totals[:, None]
+    return weighted

@@ -62,7 +62,7 @@ def test_scores_agree_with_predictions(metric, priors):
         assert_array_equal(scores(QUERIES * units).argmax(axis=1), model.predict(QUERIES * units))
 
 
-@pytest.mark.parametrize(("metric", "center"), zip(METRICS, ("mean", "median", "mean"), strict=True))
+@pytest.mark.parametrize(("metric", "center"), list(zip(METRICS, ("mean", "median", "mean"), strict=True)))
 def test_the_automatic_centre_suits_the_metric(metric, center):
     assert_allclose(NearestCentroid(metric).fit(X, Y).centroids_, centroids(X, Y, center))
 

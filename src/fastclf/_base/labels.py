@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from sklearn.utils import column_or_1d
 
 from fastclf._engines.arrays import Array, Floats, Indices
-from fastclf._engines.distinct import distinct
+from fastclf._engines.distinct import distinct, renumber
 
 # Any sequence, array or series, with one entry for each row.
 Labels: TypeAlias = Any
@@ -46,7 +46,8 @@ def read_labels(y: Labels, n_rows: int, owner: str) -> tuple[Array, Indices]:
         raise ValueError(
             f"The labels in y cannot be sorted, because they mix {' and '.join(kinds)}."
         ) from error
-    return classes, ranks.take(codes)
+    renumber(codes, ranks)
+    return classes, codes
 
 
 def _has_non_text(y: Labels) -> bool:

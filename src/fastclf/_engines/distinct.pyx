@@ -70,3 +70,16 @@ def distinct(values):
     else:
         count = number(items, n, size, table, firsts, codes)
     return (values, np.arange(n)) if count < 0 else (values[first_rows[:count]], result)
+
+
+def renumber(codes, numbers):
+    """Replace each code by numbers[code], in place: a second array would cost more in page faults than this does."""
+    cdef Owner memory = Owner()
+    cdef Py_ssize_t i
+    cdef size_t n_numbers = len(numbers)
+    cdef int64_t* own = <int64_t*>memory.borrow(codes, np.int64, 0)
+    cdef const int64_t* new = <const int64_t*>memory.borrow(numbers, np.int64, 0)
+    for i in range(len(codes)):
+        if <size_t>own[i] >= n_numbers:
+            raise IndexError(f"There is no number for the code {own[i]}.")
+        own[i] = new[own[i]]

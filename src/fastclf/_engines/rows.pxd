@@ -4,6 +4,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from fastclf._runtime.memory cimport Owner
 from fastclf._simd.kernels cimport FC_FLOAT32, FC_UINT8, fc_storage
 
+cdef extern from * nogil:
+    void __builtin_prefetch(const void*)
+
 
 @cython.final
 cdef class Rows(Owner):
@@ -25,6 +28,13 @@ cdef class Rows(Owner):
 
     cdef inline const void* row(self, Py_ssize_t row) noexcept nogil:
         return self.values + self.start(row) * self.itemsize
+
+    cdef inline void prefetch(self, Py_ssize_t row) noexcept nogil:
+        # For rows read out of order. Past 4 kB the hardware has caught on.
+        cdef const char* start = <const char*>self.row(row)
+        cdef Py_ssize_t line
+        for line in range(min(self.n_stored(row) * self.itemsize // 64 + 1, 64)):
+            __builtin_prefetch(start + 64 * line)
 
     cdef inline Py_ssize_t feature(self, Py_ssize_t row, int64_t entry) noexcept nogil:
         return self.features[entry] if self.sparse else entry - row * self.n_features

@@ -22,6 +22,10 @@ def level():
     return active.name.decode()
 
 
+def vector_bytes():
+    return active.vector_bytes
+
+
 def use_level(name):
     """Use the named level from now on, or the best one below it that this CPU runs."""
     global active

@@ -71,8 +71,8 @@ typedef struct {
      * of the two totals, or NaN, and returns how many there are. */
     ptrdiff_t (*expand)(void *sums, ptrdiff_t n, double factor, double row_total, const void *lane_totals,
                         double tolerance, int32_t *cancelled);
-    /* In place, within a few units in the last place; n is rounded up to whole vectors. */
-    void (*transform)(const fc_transform *transform, void *sums, ptrdiff_t n);
+    /* Within a few units in the last place. `sums` has room for whole vectors, and `out` may be the same. */
+    void (*transform)(const fc_transform *transform, const void *sums, ptrdiff_t n, void *out);
 } fc_real_kernels;
 
 /* float64 without contraction: the same bits at every level. */
@@ -92,12 +92,17 @@ typedef struct {
                     ptrdiff_t n_stored, double scale, const fc_postings *postings, double *out);
 } fc_exact_kernels;
 
-/* Byte codes. Inputs are float32 rows padded with zeros, and outputs have room, to whole widest vectors. */
+/* Integer codes. Inputs are float32 rows padded with zeros, and outputs have room, to whole widest vectors.
+ * n is a multiple of FC_CODE_GROUP. */
 typedef struct {
-    /* Writes a header and codes, signed for a lane. Returns the Euclidean norm of the rounding error. */
-    float (*encode_dot)(const float *row, ptrdiff_t n, int for_lane, void *out);
+    /* Rotates a row in place so that no value stands out; n is a whole number of widest vectors. */
+    void (*mix)(float *row, ptrdiff_t n);
+    /* Both write a header and codes, and return the Euclidean norm of the rounding error. */
+    float (*encode_bytes)(const float *row, ptrdiff_t n, int for_lane, void *out);
+    float (*encode_words)(const float *row, ptrdiff_t n, float norm, void *out);
     /* Squared Euclidean distances between coded rows: integer products, then a few float32 operations. */
-    void (*dot_tile)(const void *const *rows, ptrdiff_t n_rows, const fc_panel *panel, float *out, ptrdiff_t stride);
+    void (*byte_tile)(const void *const *rows, ptrdiff_t n_rows, const fc_panel *panel, float *out, ptrdiff_t stride);
+    void (*word_tile)(const void *const *rows, ptrdiff_t n_rows, const fc_panel *panel, float *out, ptrdiff_t stride);
     /* Writes row / step, rounded and clipped to a byte. Returns the L1 norm of the rounding error. */
     float (*encode_grid)(const float *row, ptrdiff_t n, float step, void *out);
     /* L1 distances between coded rows; the panel's unit is FC_CODE_GROUP bytes. */
@@ -116,6 +121,8 @@ typedef struct {
      * squared first if `squared`. A NaN reach hides a lane. Several rows need under 2^16 lanes. Returns the count. */
     ptrdiff_t (*within_reach)(const float *estimates, ptrdiff_t n_rows, ptrdiff_t n_lanes, ptrdiff_t stride,
                               const float *reach, const float *row_errors, int squared, int32_t *hits);
+    /* Inserts into n ascending values, dropping the last; they have room for whole vectors. */
+    void (*insert_sorted)(float *values, ptrdiff_t n, float value);
     /* Replaces squared estimates by sqrt(estimate) - lane_errors and ranks each row's two lowest. */
     void (*rank_lows)(float *estimates, ptrdiff_t n_rows, ptrdiff_t n_lanes, ptrdiff_t stride,
                       const float *lane_errors, fc_ranking *out);

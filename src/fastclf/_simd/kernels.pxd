@@ -42,7 +42,7 @@ cdef extern from "kernels.h" nogil:
         double (*magnitude)(const void*, ptrdiff_t) noexcept nogil
         void (*tile)(fc_pair, const void**, ptrdiff_t, const fc_panel*, void*, ptrdiff_t) noexcept nogil
         ptrdiff_t (*expand)(void*, ptrdiff_t, double, double, const void*, double, int32_t*) noexcept nogil
-        void (*transform)(const fc_transform*, void*, ptrdiff_t) noexcept nogil
+        void (*transform)(const fc_transform*, const void*, ptrdiff_t, void*) noexcept nogil
 
     ctypedef struct fc_exact_kernels:
         void (*sums)(fc_pair, double, fc_storage, const void*, ptrdiff_t, const double*, ptrdiff_t, double*) noexcept nogil
@@ -52,14 +52,18 @@ cdef extern from "kernels.h" nogil:
                      double*) noexcept nogil
 
     ctypedef struct fc_code_kernels:
-        float (*encode_dot)(const float*, ptrdiff_t, int, void*) noexcept nogil
-        void (*dot_tile)(const void**, ptrdiff_t, const fc_panel*, float*, ptrdiff_t) noexcept nogil
+        void (*mix)(float*, ptrdiff_t) noexcept nogil
+        float (*encode_bytes)(const float*, ptrdiff_t, int, void*) noexcept nogil
+        float (*encode_words)(const float*, ptrdiff_t, float, void*) noexcept nogil
+        void (*byte_tile)(const void**, ptrdiff_t, const fc_panel*, float*, ptrdiff_t) noexcept nogil
+        void (*word_tile)(const void**, ptrdiff_t, const fc_panel*, float*, ptrdiff_t) noexcept nogil
         float (*encode_grid)(const float*, ptrdiff_t, float, void*) noexcept nogil
         void (*grid_tile)(const void**, ptrdiff_t, const fc_panel*, float, float*, ptrdiff_t) noexcept nogil
 
     ctypedef struct fc_select_kernels:
         ptrdiff_t (*within_reach)(const float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, const float*, const float*, int,
                                int32_t*) noexcept nogil
+        void (*insert_sorted)(float*, ptrdiff_t, float) noexcept nogil
         void (*rank_lows)(float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, const float*, fc_ranking*) noexcept nogil
         uint32_t (*leaf)(fc_pair, const float*, const float*, ptrdiff_t, float, float*) noexcept nogil
         uint32_t (*boxes)(fc_pair, const float*, const float*, ptrdiff_t, float, float*) noexcept nogil

@@ -91,21 +91,30 @@ static ptrdiff_t expand(void *sums, ptrdiff_t n, double factor, double row_total
     return count;
 }
 
-static void transform(const fc_transform *how, void *sums, ptrdiff_t n) {
-    const real scale = (real)how->scale, offset = (real)how->offset;
-    const double exponent = how->exponent;
-    vreal *v = sums, *end = v + (n + LANES - 1) / LANES;
-    switch (how->curve) {
-    case FC_LINE:
-        if (scale != 1 || offset != 0)
-            for (; v < end; v++) *v = *v * scale + offset;
-        break;
-    case FC_CAP: for (; v < end; v++) *v = minimum(splat(2), *v * scale + offset); break;
-    case FC_SQRT: for (; v < end; v++) *v = square_root(*v * scale + offset); break;
-    case FC_EXP: for (; v < end; v++) *v = exponential(*v * scale + offset); break;
-    case FC_TANH: for (; v < end; v++) *v = hyperbolic_tangent(*v * scale + offset); break;
-    case FC_RAISE: for (; v < end; v++) *v = power(*v * scale + offset, exponent); break;
+INLINE vreal curve_at(fc_curve curve, vreal v, double exponent) {
+    switch (curve) {
+    case FC_LINE: return v;
+    case FC_CAP: return minimum(splat(2), v);
+    case FC_SQRT: return square_root(v);
+    case FC_EXP: return exponential(v);
+    case FC_TANH: return hyperbolic_tangent(v);
+    default: return power(v, exponent);
     }
+}
+
+INLINE void transform_by(fc_curve curve, fc_transform how, const real *sums, ptrdiff_t n, real *out) {
+    for (ptrdiff_t j = 0; j < n; j += LANES) {
+        vreal v = curve_at(curve, *(const vreal *)(sums + j) * (real)how.scale + (real)how.offset, how.exponent);
+        if (j + LANES <= n) *(vreal *)(out + j) = v;
+        else
+            UNROLLED for (int i = 0; i < LANES - 1; i++)
+                if (j + i < n) out[j + i] = v[i];
+    }
+}
+
+static void transform(const fc_transform *how, const void *sums, ptrdiff_t n, void *out) {
+#define CASE(curve) case curve: transform_by(curve, *how, sums, n, out); break
+    switch (how->curve) { CASE(FC_LINE); CASE(FC_CAP); CASE(FC_SQRT); CASE(FC_EXP); CASE(FC_TANH); CASE(FC_RAISE); }
 }
 
 const fc_real_kernels TABLE(BY_PRECISION(fc_float32_, fc_float64_)) = {load, magnitude, tile, expand, transform};

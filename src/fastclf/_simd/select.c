@@ -26,10 +26,19 @@ static ptrdiff_t within_reach(const float *estimates, ptrdiff_t n_rows, ptrdiff_
                    : hits_of(0, estimates, n_rows, n_lanes, stride, reach, row_errors, hits);
 }
 
+/* Each place takes the median of the new value, its own and the one before: no branch on where the value lands. */
+static void insert_sorted(float *values, ptrdiff_t n, float value) {
+    vfloat before = splat(-INFINITY);
+    for (vfloat *v = (vfloat *)values; v < (vfloat *)(values + n); v++) {
+        vfloat own = *v;
+        *v = maximum(shifted_in(before, own), minimum(own, splat(value)));
+        before = own;
+    }
+}
+
 static void rank_lows(float *estimates, ptrdiff_t n_rows, ptrdiff_t n_lanes, ptrdiff_t stride,
                       const float *lane_errors, fc_ranking *out) {
-    vint32 first_lanes;
-    for (int i = 0; i < FLOATS; i++) first_lanes[i] = i;
+    const vint32 first_lanes = lane_numbers();
     for (ptrdiff_t r = 0; r < n_rows; r++) {
         vfloat best = splat(INFINITY), second = best;
         vint32 where = first_lanes;
@@ -75,4 +84,4 @@ static uint32_t boxes(fc_pair pair, const float *ends, const float *query, ptrdi
     WITH_PAIR(pair, return sums_within(PAIR, 1, ends, query, n, bound, out));
 }
 
-const fc_select_kernels TABLE(fc_select_) = {within_reach, rank_lows, leaf, boxes};
+const fc_select_kernels TABLE(fc_select_) = {within_reach, insert_sorted, rank_lows, leaf, boxes};

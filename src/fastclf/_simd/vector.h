@@ -45,6 +45,7 @@ typedef VECTOR_OF(uint32_t, VECTOR_BYTES) vuint32;
 typedef VECTOR_OF(int64_t, VECTOR_BYTES) vint64;
 typedef VECTOR_OF(float, VECTOR_BYTES / 2) half_vfloat;
 typedef VECTOR_OF(int32_t, VECTOR_BYTES / 2) half_vint32;
+typedef VECTOR_OF(int16_t, VECTOR_BYTES / 2) half_vint16;
 
 #ifdef DOUBLE_PRECISION
 typedef double real;
@@ -61,6 +62,11 @@ typedef vint32 vmask;
 #endif
 enum { LANES = VECTOR_BYTES / sizeof(real) };
 #define X86_REAL(name) BY_PRECISION(X86(name##_ps), X86(name##_pd))
+
+INLINE vint32 lane_numbers(void) {
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return *(const vint32 *)numbers;
+}
 
 /* Subtracting +0 keeps the sign of a zero, so the compiler drops it. */
 INLINE vreal splat(real value) { return value - (vreal){0}; }
@@ -107,19 +113,50 @@ INLINE uint32_t at_most(vreal a, vreal b) {
 #endif
 }
 
-INLINE real lowest_lane(vreal v) {
+/* The last lane of `before`, then all but the last of `v`. */
+INLINE vfloat shifted_in(vfloat before, vfloat v) {
 #if VECTOR_BYTES == 64
-    return X86_REAL(reduce_min)(v);
-#elif VECTOR_BYTES == 32 && !defined(DOUBLE_PRECISION)
-    v = minimum(v, _mm256_permute2f128_ps(v, v, 1));
-    v = minimum(v, _mm256_permute_ps(v, 0x4e));
-    return minimum(v, _mm256_permute_ps(v, 0xb1))[0];
+    return (vfloat)_mm512_alignr_epi32((__m512i)v, (__m512i)before, 15);
+#elif VECTOR_BYTES == 32
+    return (vfloat)_mm256_alignr_epi8((__m256i)v, (__m256i)_mm256_permute2f128_ps(before, v, 0x21), 12);
 #else
-    real lowest = v[0];
-    for (int i = 1; i < LANES; i++) lowest = v[i] < lowest ? v[i] : lowest;
-    return lowest;
+    return (vfloat){before[3], v[0], v[1], v[2]};
 #endif
 }
+
+/* Exchanges each 32-bit lane i with lane i ^ distance, for a constant power of two. */
+INLINE vfloat swapped(vfloat v, int distance) {
+#ifdef X86
+    if (distance == 1) return X86(permute_ps)(v, 0xb1);
+    if (distance == 2) return X86(permute_ps)(v, 0x4e);
+#if VECTOR_BYTES == 64
+    return distance == 4 ? _mm512_shuffle_f32x4(v, v, 0xb1) : _mm512_shuffle_f32x4(v, v, 0x4e);
+#else
+    return _mm256_permute2f128_ps(v, v, 1);
+#endif
+#else
+    return (vfloat){v[distance], v[1 ^ distance], v[2 ^ distance], v[3 ^ distance]};
+#endif
+}
+
+#ifndef DOUBLE_PRECISION
+#define FOR_EACH_SWAP UNROLLED for (int step = 0, distance; (distance = 1 << step) < FLOATS; step++)
+
+INLINE float lowest_lane(vfloat v) {
+    FOR_EACH_SWAP v = minimum(v, swapped(v, distance));
+    return v[0];
+}
+
+INLINE float lane_sum(vfloat v) {
+    FOR_EACH_SWAP v += swapped(v, distance);
+    return v[0];
+}
+
+INLINE int32_t integer_lane_sum(vint32 v) {
+    FOR_EACH_SWAP v += (vint32)swapped((vfloat)v, distance);
+    return v[0];
+}
+#endif
 
 INLINE double double_at(fc_storage storage, const void *values, ptrdiff_t i) {
     if (storage == FC_UINT8) return ((const uint8_t *)values)[i];
@@ -177,6 +214,19 @@ INLINE vuint32 multiply_bytes(vuint32 sums, const vuint32 *u, const vuint32 *s) 
     for (int i = 0; i < CODE_STEPS; i++)
         pairs += ((vint16)u[i] & 255) * ((vint16)((vuint16)s[i] << 8) >> 8) + ((vint16)u[i] >> 8) * ((vint16)s[i] >> 8);
     return sums + (vuint32)(((vint32)((vuint32)pairs << 16) >> 16) + ((vint32)pairs >> 16));
+#endif
+}
+
+/* Adds to each lane the products of its two signed 16-bit words in a and in b. Sums wrap. */
+INLINE vuint32 multiply_words(vuint32 sums, vuint32 a, vuint32 b) {
+#if VECTOR_BYTES == 64
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+#elif VECTOR_BYTES == 32
+    return sums + (vuint32)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+#else
+    return sums + (vuint32)(((vint32)(a << 16) >> 16) * ((vint32)(b << 16) >> 16)) +
+           (vuint32)(((vint32)a >> 16) * ((vint32)b >> 16));
 #endif
 }
 

@@ -81,7 +81,8 @@ cdef class AssignWorker(CentreWorker):
 
     cdef Py_ssize_t assign(self, Py_ssize_t count) noexcept nogil:
         cdef fc_ranking rankings[BLOCK_ROWS]
-        cdef Py_ssize_t i, at, n_measured = 0
+        cdef Py_ssize_t unsure[BLOCK_ROWS]
+        cdef Py_ssize_t i, at, n_unsure = 0, n_measured = 0
         cdef double slack = self.screen.slack, error
         for i in range(count):
             self.block.rows[i] = self.picks[self.positions[i]] if self.picks else self.positions[i]
@@ -93,8 +94,13 @@ cdef class AssignWorker(CentreWorker):
             self.labels[at] = rankings[i].lane
             self.upper[at] = (rankings[i].best + 2 * self.screen.lane_errors[rankings[i].lane] + error) * (1 + 2 * slack)
             self.lower[at] = (rankings[i].second - error) * (1 - slack)
-            if not self.upper[at] < self.lower[at]:
-                n_measured += self.measure(i, at)
+            unsure[n_unsure] = i
+            n_unsure += not self.upper[at] < self.lower[at]
+        for i in range(-2, n_unsure):
+            if i + 2 < n_unsure:
+                self.screen.rows.prefetch(self.block.rows[unsure[i + 2]])
+            if i >= 0:
+                n_measured += self.measure(unsure[i], self.positions[unsure[i]])
         return n_measured
 
     cdef Py_ssize_t measure(self, Py_ssize_t i, Py_ssize_t at) noexcept nogil:

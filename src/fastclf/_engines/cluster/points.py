@@ -5,22 +5,23 @@ import numpy as np
 from fastclf._engines.arrays import Floats, Indices, Matrix, dense
 from fastclf._engines.cluster.passes import assign, squared_gaps
 from fastclf._engines.pairwise.measure import SQUARED_EUCLIDEAN
+from fastclf._engines.pairwise.precisions import FLOATS, cost_to_measure, precisions
 from fastclf._engines.pairwise.screens import DenseScreen, Screen, SparseScreen
-from fastclf._engines.pairwise.sketches import MOST_CODED_FEATURES, DotSketch, FloatSketch, Sketch
+from fastclf._engines.pairwise.sketches import Sketch
 from fastclf._engines.rows import Rows
 from fastclf._runtime.threads import Team
 
-FEATURES_TO_CODE = 32
-# Rounding a row to bytes costs about as much as meeting this many more centres in float32.
-CENTRES_TO_CODE_ONCE = 48
+# Below this, a stored float32 copy is small, and converting a row costs as much as meeting the centres.
+FEATURES_TO_CONVERT_IN_PASSING = 32
+TYPICAL_ROUNDS = 20
 
 
 class Points:
     def __init__(self, X: Matrix, n_centres: int, team: Team, *, revisited: bool) -> None:
         """`revisited` says that rows will be met many times, which repays storing their stand-ins."""
         self.X, self.rows, self.team, self._revisited = X, Rows(X), team, revisited
-        self._coded = not self.rows.sparse and FEATURES_TO_CODE <= X.shape[1] <= MOST_CODED_FEATURES
-        self._coded &= revisited or n_centres >= CENTRES_TO_CODE_ONCE
+        n_meetings = max(n_centres, 16) * (TYPICAL_ROUNDS if revisited else 1)
+        self._ladder = [FLOATS] if self.rows.sparse else precisions(SQUARED_EUCLIDEAN, X.shape[1], n_meetings)
         self._sketch: Sketch | None = None
         self._screen: tuple[int, Screen] | None = None
 
@@ -37,15 +38,20 @@ class Points:
         if self.rows.sparse:
             return SparseScreen(self.rows, SQUARED_EUCLIDEAN, Rows(centres), len(centres))
         if self._sketch is None:
-            self._sketch = (DotSketch if self._coded else FloatSketch)(self.rows, SQUARED_EUCLIDEAN)
-            if self._revisited and (self._coded or self.rows.n_features < FEATURES_TO_CODE):
+            self._sketch = self._ladder[0].sketch(self.rows, SQUARED_EUCLIDEAN)
+            small = self._ladder[0] is not FLOATS or self.rows.n_features < FEATURES_TO_CONVERT_IN_PASSING
+            if self._revisited and small:
                 self._sketch.store(self.team)
         return DenseScreen(self._sketch, len(centres))
 
     def note_measurements(self, per_row: float, n_centres: int) -> None:
-        """Give up byte codes if they leave more to measure than float32 tiles would cost."""
-        if self._coded and per_row > 1 + n_centres / 16:
-            self._coded, self._sketch, self._screen = False, None, None
+        """Move to a finer precision if that would cost less than the measurements that this one leaves."""
+        if len(self._ladder) > 1:
+            d = self.rows.n_features
+            coarse, finer = (precision.cost_per_pair(d) for precision in self._ladder[:2])
+            # With few centres, the time goes on reading the rows, which is as if there were more.
+            if per_row * cost_to_measure(SQUARED_EUCLIDEAN, d) > (n_centres + 48) * (finer - coarse):
+                self._ladder, self._sketch, self._screen = self._ladder[1:], None, None
 
     def relabel(
         self,

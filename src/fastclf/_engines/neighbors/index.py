@@ -1,6 +1,6 @@
 """Chooses a search method from the data, and builds what it needs once enough queries have come to repay that.
 
-Every method gives the same bits, so the choice is only about time. Whether byte codes or a tree suit the data is
+Every method gives the same bits, so the choice is only about time. Whether integer codes or a tree suit the data is
 hard to foresee but quick to notice: a method gives up when it costs more than the next one would, and is not tried
 again.
 """
@@ -8,8 +8,8 @@ again.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from math import ceil, inf
-from typing import Literal, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,19 +20,18 @@ from fastclf._engines.neighbors.results import Results
 from fastclf._engines.neighbors.scans import ExactScan, GivenScan, ScreenedScan
 from fastclf._engines.pairwise.measure import Measure
 from fastclf._engines.pairwise.panels import sparse_lanes
-from fastclf._engines.pairwise.screens import DenseScreen, Screen, SparseScreen
-from fastclf._engines.pairwise.sketches import MOST_CODED_FEATURES, DotSketch, FloatSketch, GridSketch, Sketch
+from fastclf._engines.pairwise.precisions import FLOATS, Precision, cost_to_measure, precisions
+from fastclf._engines.pairwise.screens import DenseScreen, SparseScreen
+from fastclf._engines.pairwise.sketches import Sketch
 from fastclf._engines.pairwise.whitening import Whitening
 from fastclf._engines.rows import Rows
 from fastclf._runtime.threads import Team, Worker
 
-Method: TypeAlias = Literal["tree", "codes", "floats", "sparse", "exact"]
-
-CODED_SKETCHES: dict[str, type[Sketch]] = {"squared": DotSketch, "absolute": GridSketch}
-FEATURES_TO_CODE = 16
 # Rounding a row costs about as much as measuring it this many times.
 QUERIES_TO_SCREEN = 4
-# With more features than this, a tree is tried only where codes fail, which a few dominant features cause.
+# Up to this many queries, rows are rounded as they pass, and nothing is stored.
+QUERIES_TO_STORE = 128
+# With more features than this, a tree is tried only after codes have failed, as a few dominant features make them.
 FEATURES_TO_TRY_TREE_FIRST = 24
 ROWS_FOR_A_TREE = 1024
 
@@ -57,10 +56,10 @@ class Index:
         self.X, self.measure, self.tree = dense(X) if measure.form is not None else X, measure, tree
         self._rows = Rows(self.X)
         self._whitening = None if measure.form is None else Whitening(measure.form, X)
-        self._abandoned: set[Method] = set()
+        self._abandoned: set[str] = set()
         self._demand = 0
         self._kd_tree: KDTree | None = None
-        self._codes: Sketch | None = None
+        self._sketches: dict[Precision, Sketch] = {}
 
     def __reduce__(self) -> tuple[type["Index"], tuple[Matrix, Measure, bool | None]]:
         # All else is a cache that depends on the instruction set.
@@ -71,114 +70,97 @@ class Index:
         """Memory for a query's copies: dense if it came sparse, and whitened."""
         return 0 if self._rows.sparse else self._rows.n_features * (12 if self._whitening else 8)
 
-    def search(self, queries: Matrix, results: Results, team: Team, n_to_come: int = 0) -> Method:
-        """Fill `results`, and say how. `n_to_come` more queries are known to follow."""
+    def search(self, queries: Matrix, results: Results, team: Team, n_to_come: int = 0) -> str:
+        """Fill `results`, and name the method. `n_to_come` more queries are known to follow."""
         rows = Rows(sp.csr_array(queries) if self._rows.sparse else dense(queries))
         images = Rows(self._whitening.apply(rows.matrix, np.float32)) if self._whitening else rows
         search = Search(self.measure, self._rows, rows, images, results, team)
-        # A scan costs as much for one query as for a vector of them.
+        # A screen costs as much for one query as for a vector of them.
         self._demand += max(rows.n_rows, 32)
-        for method in self._methods(rows.n_rows, self._demand + n_to_come):
-            if getattr(self, f"_by_{method}")(search):
-                return method
-            self._abandoned.add(method)
-        raise AssertionError("The last method never gives up.")
-
-    def _methods(self, n_queries: int, demand: int) -> list[Method]:
-        n, d = self._rows.n_rows, self._rows.n_features
         if self.measure.pair == "power" or (self._rows.sparse and self.measure.pair == "largest"):
-            return ["exact"]
+            return self._by_measuring(search)
         if self._rows.sparse:
-            return ["sparse"]
-        methods: list[Method] = []
-        worth_coding = n_queries >= QUERIES_TO_SCREEN or demand > 32 * QUERIES_TO_SCREEN or self._whitening
-        if self._can_code and worth_coding:
-            methods.append("codes")
-        if self.tree is None and n >= ROWS_FOR_A_TREE and demand >= max(500, 8 * d * d if d <= 24 else 4000):
-            methods.insert(0 if d <= FEATURES_TO_TRY_TREE_FIRST else len(methods), "tree")
-        elif self.tree:
-            methods.insert(0, "tree")
-        methods.append("floats" if n_queries >= QUERIES_TO_SCREEN or self._whitening else "exact")
-        return [method for method in methods if method not in self._abandoned]
+            return self._by_sparse_screen(search)
+        return self._by_best_dense_method(search, self._demand + n_to_come)
 
-    @property
-    def _can_code(self) -> bool:
-        suits = (
-            self.measure.pair in CODED_SKETCHES
-            and FEATURES_TO_CODE <= self._rows.n_features <= MOST_CODED_FEATURES
-        )
-        return suits and "codes" not in self._abandoned
+    def _by_best_dense_method(self, search: Search, demand: int) -> str:
+        n, d = self._rows.n_rows, self._rows.n_features
+        few = search.queries.n_rows < QUERIES_TO_SCREEN and not self._whitening
+        ladder = [FLOATS] if few and demand <= QUERIES_TO_STORE else precisions(self.measure, d, demand)
+        ladder = [precision for precision in ladder if precision.name not in self._abandoned]
+        repays_tree = n >= ROWS_FOR_A_TREE and demand >= min(max(500, 8 * d * d), 4000)
+        wants_tree = (repays_tree if self.tree is None else self.tree) and n < 2**31
+        tree_first = self.tree or d <= FEATURES_TO_TRY_TREE_FIRST
+
+        if wants_tree and tree_first and self._by_tree(search, ladder[0]):
+            return "tree"
+        for coarse, finer in pairwise(ladder):
+            saving = finer.cost_per_pair(d) - coarse.cost_per_pair(d)
+            if self._by_screen(search, coarse, demand, saving / cost_to_measure(self.measure, d)):
+                return coarse.name
+        if wants_tree and not tree_first and self._by_tree(search, FLOATS):
+            return "tree"
+        if few:
+            return self._by_measuring(search)
+        self._by_screen(search, FLOATS, demand, inf)
+        return FLOATS.name
 
     @cached_property
     def _images(self) -> Rows:
         return Rows(self._whitening.apply(self.X, np.float32)) if self._whitening else self._rows
 
-    @cached_property
-    def _floats(self) -> Sketch:
-        return FloatSketch(self._images, self.measure)
-
-    def _by_tree(self, search: Search) -> bool:
-        n, d = self._rows.n_rows, self._rows.n_features
-        if n >= 2**31:
+    def _by_tree(self, search: Search, rival: Precision) -> bool:
+        if "tree" in self._abandoned:
             return False
+        n, d, n_queries = self._rows.n_rows, self._rows.n_features, search.queries.n_rows
         tree = self._kd_tree or KDTree(self._images, self._rows, self.measure, search.team)
-        # A visit to 32 rows, for one query, against a scan's cost for each row.
+        cost_per_visit = 12 + d
         tolerable_visits = (
-            inf if self.tree else n * (d / (4 if self._can_code else 1) + 6) / (64 * (d + 10)) + 64
+            inf if self.tree else n * (rival.cost_per_pair(d) + 0.03) / cost_per_visit + 16 + search.results.k
         )
-        n_queries = search.results.n_queries
         search.results.reset(1)
-        finished = tree.usable and search.team.run(
+        if tree.usable and search.team.run(
             lambda: TreeSearch(search, tree, tolerable_visits),
             TreeSearch.count_tasks(n_queries),
             n_queries * 1000,
-            units=n_queries,
-        )
-        self._kd_tree = tree if finished else None
-        return finished
+            n_queries,
+        ):
+            self._kd_tree, self._sketches = tree, {}
+            return True
+        self._abandoned.add("tree")
+        self._kd_tree = None
+        return False
 
-    def _by_codes(self, search: Search) -> bool:
-        codes = self._codes or CODED_SKETCHES[self.measure.pair](self._images, self.measure)
-        if self._demand > 32 * QUERIES_TO_SCREEN:
-            codes.store(search.team)
+    def _by_screen(self, search: Search, precision: Precision, demand: int, tolerable_waste: float) -> bool:
         d = self._rows.n_features
-        # What float32 tiles would add for each pair, against one exact measurement.
-        tolerable_waste = (d / 40) / (d * (d if self._whitening else 1) / 2 + 100)
-        finished = self._screened(search, lambda lanes: DenseScreen(codes, lanes), d, tolerable_waste)
-        self._codes = codes if finished else None
+        sketch = self._sketches.get(precision) or precision.sketch(self._images, self.measure)
+        if demand > QUERIES_TO_STORE and precision is not FLOATS:
+            sketch.store(search.team)
+        # The packed queries stay in L2 while the training rows pass.
+        most_lanes = 64 * max(1, min(4, 6144 // (d * precision.bytes_per_feature)))
+        finished = _scan(
+            search,
+            lambda lanes: ScreenedScan(search, lanes, DenseScreen(sketch, lanes), tolerable_waste),
+            most_lanes,
+            0.3 + precision.cost_per_pair(d),
+        )
+        self._sketches = {precision: sketch} if finished else {}
+        if not finished:
+            self._abandoned.add(precision.name)
         return finished
 
-    def _by_floats(self, search: Search) -> bool:
-        return self._screened(
-            search, lambda lanes: DenseScreen(self._floats, lanes), 4 * self._rows.n_features, inf
-        )
-
-    def _by_sparse(self, search: Search) -> bool:
+    def _by_sparse_screen(self, search: Search) -> str:
         def make_worker(lanes: int) -> Worker:
             return ScreenedScan(
                 search, lanes, SparseScreen(self._rows, self.measure, search.queries, lanes), inf
             )
 
-        return _scan(
-            search, make_worker, sparse_lanes(search.queries), 1 + self.X.size / self._rows.n_rows / 20
-        )
+        _scan(search, make_worker, sparse_lanes(search.queries), 1 + self.X.size / self._rows.n_rows / 20)
+        return "sparse"
 
-    def _by_exact(self, search: Search) -> bool:
-        return _scan(
-            search, lambda size: ExactScan(search, size), 16, 3 + self.X.size / self._rows.n_rows / 8
-        )
-
-    def _screened(
-        self, search: Search, make_screen: Callable[[int], Screen], row_bytes: int, waste: float
-    ) -> bool:
-        # The packed queries stay in L2 while the training rows pass.
-        most_lanes = 64 * max(1, min(4, 4096 // row_bytes))
-        return _scan(
-            search,
-            lambda lanes: ScreenedScan(search, lanes, make_screen(lanes), waste),
-            most_lanes,
-            0.3 + row_bytes / 400,
-        )
+    def _by_measuring(self, search: Search) -> str:
+        _scan(search, lambda size: ExactScan(search, size), 16, 3 + self.X.size / self._rows.n_rows / 8)
+        return "exact"
 
 
 def _scan(

@@ -1,4 +1,5 @@
 """Searches that look at every training row: exactly, through a screen, or in a matrix of given distances."""
+from libc.math cimport log, sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from fastclf._engines.neighbors.results cimport Results
@@ -77,7 +78,7 @@ cdef Py_ssize_t scattering_step(Py_ssize_t n) noexcept nogil:
 
 
 cdef class ScreenedScan(ScanWorker):
-    """Stops the job if over `tolerable_waste` of the pairs are measured for nothing."""
+    """Stops the job if it is heading for over `tolerable_waste` useless measurements for each pair."""
 
     cdef Screen screen
     cdef Shortlist shortlist
@@ -97,20 +98,28 @@ cdef class ScreenedScan(ScanWorker):
     cdef void scan(self, Py_ssize_t first, Py_ssize_t count, Py_ssize_t shard, Py_ssize_t start,
                    Py_ssize_t stop) noexcept nogil:
         cdef Py_ssize_t n_runs = ceil_div(stop - start, RUN_ROWS), step = scattering_step(n_runs), run = 0, row
-        # One odd query is no reason to change the method.
-        cdef double budget = max(count, 64) * (self.tolerable_waste * (stop - start) + 2 * self.results.k)
+        cdef Py_ssize_t n_done
         self.screen.pack(self.images, first, count)
         self.shortlist.open(first, count, shard, self.screen.lane_errors)
-        for _ in range(n_runs):
+        for n_done in range(1, n_runs + 1):
             # In sorted data, rows taken in order would each be the nearest so far.
             run = (run + step) % n_runs
             row = start + run * RUN_ROWS
             self.sift(row, min(row + RUN_ROWS, stop))
-            if self.shortlist.n_wasted > budget:
+            if self.is_wasteful(stop - start, <double>n_done / n_runs):
                 self.stop()
             if self.stopped():
                 return
         self.shortlist.close()
+
+    cdef bint is_wasteful(self, Py_ssize_t n_rows, double progress) noexcept nogil:
+        cdef double k = self.results.k, n_lanes = self.shortlist.n_lanes
+        # Even exact estimates offer each row that is among the nearest so far.
+        cdef double needed = n_lanes * (RUN_ROWS + k * (2 + log(1 + n_rows / k))) if k else self.shortlist.n_offered
+        # About one other offer in three ends in a measurement, though most of those come at the end.
+        cdef double waste = self.shortlist.n_wasted + max(self.shortlist.n_offered - needed, 0.0) / 3
+        # Waste comes early, while limits are loose. And one odd query is no reason to change the method.
+        return waste > max(n_lanes, 128.0) * self.tolerable_waste * n_rows * sqrt(max(progress, 0.05))
 
     cdef void sift(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Block* block = self.block

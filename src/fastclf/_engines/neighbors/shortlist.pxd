@@ -30,7 +30,7 @@ cdef class Shortlist(Owner):
     cdef Lane* lanes
     cdef float* reach  # a row can be passed over if its estimate is beyond this plus its own error
     cdef Py_ssize_t first_query, first_list, n_lanes, room, n_highs
-    cdef Py_ssize_t n_wasted  # exact measurements since `open` that found nothing
+    cdef Py_ssize_t n_offered, n_wasted  # since `open`: rows listed, and rows measured but not kept
     cdef bint squared
     cdef float slack
 

@@ -14,22 +14,10 @@ from fastclf._engines.rows cimport Rows
 from fastclf._runtime.memory cimport Owner, round_up
 from fastclf._simd.kernels cimport FC_WIDEST_VECTOR
 
-cdef extern from * nogil:
-    void __builtin_prefetch(const void*)
-
 # Keeping upper bounds sorted takes k steps each time; beyond this, that costs more than it saves.
 cdef enum:
-    MOST_HIGHS = 512
-
-
-cdef inline void insert_sorted(float* values, Py_ssize_t count, float value) noexcept nogil:
-    """Drops the last value. Branch-free, since where the new one lands is unpredictable."""
-    cdef Py_ssize_t i
-    cdef float lower
-    for i in range(count - 1, 0, -1):
-        lower = values[i] if values[i] < value else value
-        values[i] = values[i - 1] if values[i - 1] > lower else lower
-    values[0] = values[0] if values[0] < value else value
+    MOST_HIGHS = 1024
+    PREFETCH_AHEAD = 2
 
 
 @cython.final
@@ -43,17 +31,18 @@ cdef class Shortlist(Owner):
         self.lanes = <Lane*>self.allocate(capacity, sizeof(Lane))
         # The odd length keeps the lanes' first candidates out of each other's way in the cache.
         cdef Candidate* candidates = <Candidate*>self.allocate(capacity * (self.room | 1), sizeof(Candidate))
-        cdef float* highs = <float*>self.allocate(capacity * self.n_highs, sizeof(float))
+        cdef Py_ssize_t padded = round_up(self.n_highs, FC_WIDEST_VECTOR // sizeof(float))
+        cdef float* highs = <float*>self.allocate(capacity * padded, sizeof(float))
         cdef Py_ssize_t lane
         for lane in range(capacity):
             self.lanes[lane].candidates = candidates + lane * (self.room | 1)
-            self.lanes[lane].highs = highs + lane * self.n_highs
+            self.lanes[lane].highs = highs + lane * padded
 
     cdef void open(self, Py_ssize_t first_query, Py_ssize_t count, Py_ssize_t shard,
                    const float* errors) noexcept nogil:
         cdef Py_ssize_t lane, i
         self.first_query, self.first_list = first_query, shard * self.results.n_queries + first_query
-        self.n_lanes, self.n_wasted = count, 0
+        self.n_lanes, self.n_offered, self.n_wasted = count, 0, 0
         for lane in range(count, round_up(count, FC_WIDEST_VECTOR // sizeof(float))):
             self.reach[lane] = NAN
         for lane in range(count):
@@ -79,8 +68,9 @@ cdef class Shortlist(Owner):
         cdef float low = (distance - error) * (1 - self.slack), high = (distance + error) * (1 + 2 * self.slack)
         own.candidates[own.n_candidates] = Candidate(low, high, row)
         own.n_candidates += low <= own.limit
-        if self.n_highs and (self.n_highs <= 16 or high < own.limit):
-            insert_sorted(own.highs, self.n_highs, high)
+        self.n_offered += low <= own.limit
+        if self.n_highs and high < own.limit:
+            self.ruler.kernels.select.insert_sorted(own.highs, self.n_highs, high)
             self.tighten(lane, own.highs[self.n_highs - 1])
         if own.n_candidates == self.room:
             self.drop_distant(lane)
@@ -104,15 +94,15 @@ cdef class Shortlist(Owner):
         cdef float sure = own.highs[self.n_highs - 1] if self.n_highs else 0
         for i in range(own.n_candidates):
             candidates[i], candidates[n_sure] = candidates[n_sure], candidates[i]
-            __builtin_prefetch(self.ruler.targets.row(candidates[n_sure].row))
             n_sure += candidates[n_sure].high <= sure
         self.ruler.aim(self.queries, self.first_query + lane)
-        for i in range(own.n_candidates):
-            if candidates[i].low > own.limit:
+        for i in range(-PREFETCH_AHEAD, own.n_candidates):
+            if i + PREFETCH_AHEAD < own.n_candidates and candidates[i + PREFETCH_AHEAD].low <= own.limit:
+                self.ruler.targets.prefetch(candidates[i + PREFETCH_AHEAD].row)
+            if i < 0 or candidates[i].low > own.limit:
                 continue
             distance = self.ruler.distance_of(self.ruler.sum_to(candidates[i].row))
-            if not self.results.add(self.first_list + lane, candidates[i].row, distance):
-                self.n_wasted += 1
+            self.n_wasted += not self.results.add(self.first_list + lane, candidates[i].row, distance)
             if i >= n_sure - 1:
                 self.follow_results(lane)
         own.n_candidates = 0

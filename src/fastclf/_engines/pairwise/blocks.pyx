@@ -101,9 +101,24 @@ cdef class BlockWorker(Worker):
         else:
             copy_block(<double*>self.sums, self.stride, count, self.n_lanes, <double*>self.out + at, width, transposed)
 
+    cdef void finish(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+        """Transforms the sums: straight into the result, unless they must be narrowed or written down columns."""
+        cdef bint direct = self.itemsize == self.out_itemsize and not (self.transposed or self.mirrored)
+        cdef Py_ssize_t i
+        cdef char* sums
+        cdef char* out
+        for i in range(count):
+            sums = self.sums + i * self.stride * self.itemsize
+            out = self.out + ((first + i) * self.lanes.n_rows + self.first_lane) * self.itemsize if direct else sums
+            self.real.transform(&self.ruler.transform, sums, self.n_lanes, out)
+        if not direct:
+            self.store(first, count, self.transposed)
+        if self.mirrored and first < self.first_lane:
+            self.store(first, min(count, self.first_lane - first), True)
+
     cdef void run(self, Py_ssize_t task) noexcept nogil:
         # Tasks that run together write different rows, so that they do not wait for the same fresh pages.
-        cdef Py_ssize_t n_ranges = ceil_div(self.rows.n_rows, self.rows_per_task), count, i
+        cdef Py_ssize_t n_ranges = ceil_div(self.rows.n_rows, self.rows_per_task), count
         cdef Py_ssize_t first = task % n_ranges * self.rows_per_task
         cdef Py_ssize_t stop = min(first + self.rows_per_task, self.rows.n_rows)
         self.first_lane = task // n_ranges * self.lanes_per_task
@@ -115,11 +130,7 @@ cdef class BlockWorker(Worker):
         while first < stop and not self.stopped():
             count = min(self.rows_per_block, stop - first)
             self.fill(first, count)
-            for i in range(count):
-                self.real.transform(&self.ruler.transform, self.sums + i * self.stride * self.itemsize, self.n_lanes)
-            self.store(first, count, self.transposed)
-            if self.mirrored and first < self.first_lane:
-                self.store(first, min(count, self.first_lane - first), True)
+            self.finish(first, count)
             first += count
 
 

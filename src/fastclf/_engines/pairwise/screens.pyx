@@ -61,6 +61,8 @@ cdef class DenseScreen(Screen):
         cdef char* encoded = block.scratch + self.sketch.scratch_bytes() if self.scratch_bytes else NULL
         for i in range(count):
             if encoded:
+                if i + 2 < count and block.rows[i + 2] != block.rows[i] + 2:
+                    self.rows.prefetch(block.rows[i + 2])
                 streamed[i] = encoded + i * size
                 block.errors[i] = self.sketch.encode(self.rows, block.rows[i], False, encoded + i * size, block.scratch)
             else:

@@ -1,4 +1,4 @@
-"""Rows rounded to float32 or to bytes, each with a proven bound on what the rounding changed."""
+"""Rows rounded to float32 or to integers, each with a proven bound on what the rounding changed."""
 from libc.math cimport INFINITY, sqrt
 from libc.string cimport memcpy, memset
 
@@ -20,11 +20,10 @@ cdef double ROUNDING = 2.0 ** -22
 cdef double LARGEST_SQUARED_NORM = 1e30, SMALLEST_GAP = 1e-17
 # An exact cosine distance is itself rounded, by up to the square of this.
 cdef double UNIT_ERROR = 1e-7
+# The largest value over the root mean square is about 3 in a rotated row.
+cdef double SPIKY = 4
 cdef enum:
     ROWS_PER_TASK = 256
-
-# Sums of more byte products than this could overflow 32 bits.
-MOST_CODED_FEATURES = 100_000
 
 
 cdef class Sketch(Formula):
@@ -94,22 +93,22 @@ cdef class StoreWorker(Worker):
             memcpy(self.codes + row * size, self.encoded, size)
 
 
-def _centre(Rows rows, measure):
-    """A point amid the rows. Rounding errors grow with the distance from it."""
-    if measure.pair == "chi2":  # the one distance that a shift changes
-        return np.zeros(rows.n_features)
+def _sample(Rows rows, measure):
+    """A few rows as the measure sees them. Their mean makes a good origin: errors grow with the distance from it."""
     sample = sample_rows(rows.matrix, 64).astype(np.float64)
-    with np.errstate(all="ignore"):
-        if measure.unit:
+    if measure.unit:
+        with np.errstate(all="ignore"):
             sample /= np.sqrt(np.einsum("ij,ij->i", sample, sample))[:, None] + 1e-300
-        return sample.mean(axis=0)
+    return sample
 
 
 cdef class FloatSketch(Sketch):
     """Centred float32 rows, compared by direct subtraction. Tight on any data of a sane scale."""
 
     def __init__(self, Rows rows, measure):
-        Sketch.__init__(self, rows, measure, _centre(rows, measure))
+        # Chi-squared is the one distance that a shift changes.
+        origin = np.zeros(rows.n_features) if measure.pair == "chi2" else _sample(rows, measure).mean(axis=0)
+        Sketch.__init__(self, rows, measure, origin)
         self.row_bytes = rows.n_features * sizeof(float)
         self.slack += rows.n_features * ROUNDING
 
@@ -124,20 +123,55 @@ cdef class FloatSketch(Sketch):
         self.kernels.float32.tile(self.pair, rows, n_rows, panel, out, stride)
 
 
-cdef class DotSketch(Sketch):
-    """For Euclidean distances: centred rows as bytes, with a scale for each row."""
+cdef class ByteSketch(Sketch):
+    """For Euclidean distances: centred rows as bytes, with a scale for each row.
+
+    A row's largest value sets its scale. So if rows have spikes, as histograms do, they are first rotated to spread
+    those out, which changes no distance.
+    """
+
+    cdef bint mixed
+    cdef Py_ssize_t width
 
     def __init__(self, Rows rows, measure):
-        Sketch.__init__(self, rows, measure, _centre(rows, measure))
-        self.row_bytes = sizeof(fc_code_header) + round_up(rows.n_features, FC_CODE_GROUP)
+        sample = _sample(rows, measure)
+        with np.errstate(all="ignore"):
+            centre = sample.mean(axis=0)
+            sample -= centre
+            peaks, norms = np.abs(sample).max(axis=1), np.sqrt(np.einsum("ij,ij->i", sample, sample))
+            self.mixed = peaks.sum() * sqrt(rows.n_features) > SPIKY * norms.sum()
+        Sketch.__init__(self, rows, measure, centre)
+        self.width = round_up(rows.n_features, FC_WIDEST_VECTOR // sizeof(float) if self.mixed else FC_CODE_GROUP)
+        self.row_bytes = sizeof(fc_code_header) + self.width
 
     cdef double round_row(self, float* row, double norm, bint for_lane, char* out) noexcept nogil:
-        # The tile's |x|^2 + |y|^2 - 2 x.y is off by under 1e-6 of the squared norms, so its root by 1e-3 of the norms.
-        return self.kernels.codes.encode_dot(row, self.rows.n_features, for_lane, out) + 1e-3 * norm
+        if self.mixed:
+            memset(row + self.rows.n_features, 0, (self.width - self.rows.n_features) * sizeof(float))
+            self.kernels.codes.mix(row, self.width)
+        # The second term covers loading, and the up to 36 roundings of the rotation.
+        return self.kernels.codes.encode_bytes(row, self.width, for_lane, out) + 16 * ROUNDING * norm
 
     cdef void tile(self, const void** rows, Py_ssize_t n_rows, const fc_panel* panel, float* out,
                    Py_ssize_t stride) noexcept nogil:
-        self.kernels.codes.dot_tile(rows, n_rows, panel, out, stride)
+        self.kernels.codes.byte_tile(rows, n_rows, panel, out, stride)
+
+
+cdef class WordSketch(Sketch):
+    """For Euclidean distances: centred rows as 16-bit integers. Several times tighter than bytes, at half the rate."""
+
+    cdef Py_ssize_t width
+
+    def __init__(self, Rows rows, measure):
+        Sketch.__init__(self, rows, measure, _sample(rows, measure).mean(axis=0))
+        self.width = round_up(rows.n_features, FC_CODE_GROUP)
+        self.row_bytes = sizeof(fc_code_header) + 2 * self.width
+
+    cdef double round_row(self, float* row, double norm, bint for_lane, char* out) noexcept nogil:
+        return self.kernels.codes.encode_words(row, self.width, <float>norm, out) + 2 * ROUNDING * norm
+
+    cdef void tile(self, const void** rows, Py_ssize_t n_rows, const fc_panel* panel, float* out,
+                   Py_ssize_t stride) noexcept nogil:
+        self.kernels.codes.word_tile(rows, n_rows, panel, out, stride)
 
 
 cdef class GridSketch(Sketch):
@@ -158,7 +192,7 @@ cdef class GridSketch(Sketch):
 
     cdef double round_row(self, float* row, double norm, bint for_lane, char* out) noexcept nogil:
         cdef Py_ssize_t d = self.rows.n_features
-        return self.kernels.codes.encode_grid(row, d, self.step, out) + ROUNDING * sqrt(d) * norm
+        return self.kernels.codes.encode_grid(row, self.row_bytes, self.step, out) + ROUNDING * sqrt(d) * norm
 
     cdef void tile(self, const void** rows, Py_ssize_t n_rows, const fc_panel* panel, float* out,
                    Py_ssize_t stride) noexcept nogil:

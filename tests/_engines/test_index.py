@@ -32,7 +32,7 @@ def search(X, queries, metric="euclidean", k=5, tree=None, n_jobs=2):
 
 @pytest.mark.parametrize(
     ("features", "n_queries", "method"),
-    [(64, 1, "exact"), (64, 50, "bytes"), (64, 600, "bytes"), (4, 50, "floats"), (4, 2000, "tree")],
+    [(64, 1, "exact"), (64, 100, "bytes"), (64, 600, "bytes"), (4, 50, "floats"), (4, 2000, "tree")],
 )
 def test_the_method_follows_the_shape(isa, features, n_queries, method):
     assert search(normal(6000, features), normal(n_queries, features, 1)) == method

@@ -43,17 +43,18 @@ INLINE const char *strip_at(const fc_panel *panel, ptrdiff_t strip) { return pan
 
 /* Runs `call` on each tile of `height` rows (`tile_rows`, from `row`) by STRIPS strips (from `strip`).
  * The last row stands in for missing ones, which is why outputs have room for whole tiles. */
-#define FOR_EACH_TILE(rows, n_rows, height, panel, call)                                         \
-    for (ptrdiff_t strip = 0, taken; strip < (panel)->n_strips; strip += taken) {                \
-        taken = (panel)->n_strips - strip >= TILE_STRIPS ? TILE_STRIPS : 1;                      \
-        for (ptrdiff_t row = 0; row < (n_rows); row += (height)) {                               \
-            const char *tile_rows[height];                                                       \
-            UNROLLED for (int r = 0; r < (height); r++)                                          \
-                tile_rows[r] = (rows)[row + r < (n_rows) ? row + r : (n_rows) - 1];              \
-            if (taken == 1) { const int STRIPS = 1; call; }                                      \
-            else { const int STRIPS = TILE_STRIPS; call; }                                       \
-        }                                                                                        \
-    }
+#define FOR_EACH_TILE(rows, n_rows, height, panel, call)                            \
+    for (ptrdiff_t strip = 0; strip < (panel)->n_strips; strip += TILE_STRIPS)      \
+        for (ptrdiff_t row = 0; row < (n_rows); row += (height)) {                  \
+            ptrdiff_t left = (panel)->n_strips - strip;                             \
+            const char *tile_rows[height];                                          \
+            UNROLLED for (int r = 0; r < (height); r++)                             \
+                tile_rows[r] = (rows)[row + r < (n_rows) ? row + r : (n_rows) - 1]; \
+            if (left >= TILE_STRIPS) { const int STRIPS = TILE_STRIPS; call; }      \
+            else if (TILE_STRIPS > 3 && left == 3) { const int STRIPS = TILE_STRIPS - 1; call; } \
+            else if (TILE_STRIPS > 2 && left == 2) { const int STRIPS = 2; call; }  \
+            else { const int STRIPS = 1; call; }                                    \
+        }
 
 #define FOR_EACH_CELL(height, strips) UNROLLED for (int r = 0; r < (height); r++) UNROLLED for (int s = 0; s < (strips); s++)
 

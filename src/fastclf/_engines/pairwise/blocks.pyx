@@ -17,6 +17,10 @@ from fastclf._simd.kernels cimport FC_DOT, FC_TILE_ROWS, fc_real_kernels
 
 import numpy as np
 
+# The most lanes in a strip.
+cdef enum:
+    LANES_PER_PUT = 16
+
 ctypedef fused Sum:
     float
     double
@@ -139,6 +143,7 @@ cdef class DenseBlockWorker(BlockWorker):
     cdef bint expanded, in_place
     cdef const double* origin
     cdef char* loaded
+    cdef Py_ssize_t row_bytes
     cdef const void** streamed
     cdef double* row_totals
     cdef char* lane_totals
@@ -150,7 +155,8 @@ cdef class DenseBlockWorker(BlockWorker):
         self.in_place = self.rows.itemsize == self.itemsize and not (self.expanded or self.ruler.unit)
         self.origin = <const double*>self.borrow(plan.origin, np.float64, d)
         self.panel = Panel(self.lanes_per_task, d, self.itemsize, self.ruler.kernels.vector_bytes)
-        self.loaded = <char*>self.allocate(self.rows_per_block * tile_stride(d, self.itemsize), self.itemsize)
+        self.row_bytes = tile_stride(d, self.itemsize) * self.itemsize
+        self.loaded = <char*>self.allocate(max(self.rows_per_block, <Py_ssize_t>LANES_PER_PUT), self.row_bytes)
         self.streamed = <const void**>self.allocate(self.rows_per_block, sizeof(void*))
         self.row_totals = <double*>self.allocate(self.rows_per_block, sizeof(double))
         self.lane_totals = <char*>self.allocate(self.stride, self.itemsize)
@@ -166,24 +172,26 @@ cdef class DenseBlockWorker(BlockWorker):
         return 1
 
     cdef void pack(self) noexcept nogil:
-        cdef Py_ssize_t lane
+        cdef Py_ssize_t lane, i
         cdef double total
         for lane in range(self.n_lanes):
-            total = self.load(self.lanes, self.first_lane + lane, self.loaded)
-            self.panel.put(lane, self.loaded)
+            i = lane % LANES_PER_PUT
+            total = self.load(self.lanes, self.first_lane + lane, self.loaded + i * self.row_bytes)
             if self.itemsize == 4:
                 (<float*>self.lane_totals)[lane] = <float>total
             else:
                 (<double*>self.lane_totals)[lane] = total
+            if i == LANES_PER_PUT - 1 or lane == self.n_lanes - 1:
+                self.panel.put(lane - i, i + 1, self.loaded, self.row_bytes)
 
     cdef void fill(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t i, row_bytes = tile_stride(self.rows.n_features, self.itemsize) * self.itemsize
+        cdef Py_ssize_t i
         for i in range(count):
             if self.in_place:
                 self.streamed[i] = self.rows.row(first + i)
             else:
-                self.streamed[i] = self.loaded + i * row_bytes
-                self.row_totals[i] = self.load(self.rows, first + i, self.loaded + i * row_bytes)
+                self.streamed[i] = self.loaded + i * self.row_bytes
+                self.row_totals[i] = self.load(self.rows, first + i, self.loaded + i * self.row_bytes)
         self.real.tile(FC_DOT if self.expanded else self.ruler.pair, self.streamed, count, &self.panel.packed,
                        self.sums, self.stride)
         if self.expanded:

@@ -18,6 +18,7 @@ FEATURES_TO_EXPAND = 48
 LANES_TO_EXPAND = 33
 # Below this, computing a value again is faster than writing it down a column.
 FEATURES_TO_MIRROR = 96
+PANEL_BYTES = 12 << 20
 
 
 @dataclass
@@ -90,7 +91,8 @@ def _plan_sparse(plan: Plan, team: Team) -> None:
 
 def _plan_dense(plan: Plan, team: Team) -> None:
     measure, lanes, d = plan.measure, plan.lanes, plan.rows.n_features
-    if plan.out.dtype == np.float32 and all(_fits_float32(side, team) for side in {plan.rows, lanes}):
+    squares = measure.pair == "squared" and not measure.unit
+    if plan.out.dtype == np.float32 and (not squares or all(_fits_float32(side, team) for side in {plan.rows, lanes})):
         # Cosine distances are not centred, so small ones are common; their error is absolute, about 1e-7.
         plan.itemsize, plan.tolerance = 4, 2.0**-14 if measure.unit else 2.0**-5
     elif measure.unit:
@@ -100,10 +102,10 @@ def _plan_dense(plan: Plan, team: Team) -> None:
         if plan.expanded and not measure.unit:
             assert isinstance(lanes.matrix, np.ndarray)
             plan.origin = sample_rows(lanes.matrix, 64).mean(axis=0, dtype=np.float64)
-    # A block of sums and its rows share L2, while the panel may spill to L3.
+    # A block of sums stays in L2. Wide panels spill to L3, which costs less than loading the rows more often.
     row_bytes = d * plan.itemsize
-    plan.lanes_per_task = 64 * max(1, min(2048 // plan.itemsize // 64, (1 << 15) // row_bytes))
-    plan.rows_per_block = 12 * max(2, min(8, (1 << 15) // row_bytes))
+    plan.lanes_per_task = 64 * max(1, min(64 // plan.itemsize, PANEL_BYTES // 64 // row_bytes))
+    plan.rows_per_block = 12 * max(1, min(8, PANEL_BYTES // 4 // 12 // row_bytes))
     plan.rows_per_task = _even_share(plan.rows.n_rows, 4096, team)
 
 

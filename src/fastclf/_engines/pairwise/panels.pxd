@@ -14,7 +14,7 @@ cdef class Panel(Owner):
     cdef Py_ssize_t unit_bytes, vector_bytes
 
     # Lanes are put in order, from 0; the last one put ends the panel.
-    cdef void put(self, Py_ssize_t lane, const void* row) noexcept nogil
+    cdef void put(self, Py_ssize_t first_lane, Py_ssize_t count, const char* rows, Py_ssize_t row_bytes) noexcept nogil
 
 
 @cython.final

@@ -11,9 +11,21 @@ from fastclf._simd.kernels cimport FC_ABSOLUTE, FC_CHI2, FC_SQUARED, FC_WIDEST_V
 
 import numpy as np
 
-# A feature that this share of the lanes store is kept for all of them: whole vectors then beat scattered additions.
 cdef enum:
+    # A feature that this share of the lanes store is kept for all of them: whole vectors then beat scattered sums.
     DENSE_FROM_ONE_IN = 6
+    # This much of a strip stays in L1 while each of its lanes is written.
+    UNITS_PER_CHUNK = 256
+
+ctypedef fused Unit:
+    uint32_t
+    uint64_t
+
+
+cdef inline void spread(const Unit* units, Py_ssize_t count, Unit* out, Py_ssize_t stride) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(count):
+        out[j * stride] = units[j]
 
 
 @cython.final
@@ -23,17 +35,22 @@ cdef class Panel(Owner):
         self.packed.strip_bytes = tile_stride(depth * vector_bytes, 1)
         self.packed.data = <char*>self.allocate(ceil_div(capacity * unit_bytes, vector_bytes), self.packed.strip_bytes)
 
-    cdef void put(self, Py_ssize_t lane, const void* row) noexcept nogil:
-        cdef Py_ssize_t j, depth = self.packed.depth, per_strip = self.vector_bytes // self.unit_bytes
-        cdef char* out = self.packed.data + lane // per_strip * self.packed.strip_bytes
-        out += lane % per_strip * self.unit_bytes
-        self.packed.n_strips = lane // per_strip + 1
-        if self.unit_bytes == 4:
-            for j in range(depth):
-                (<uint32_t*>out)[j * per_strip] = (<const uint32_t*>row)[j]
-        else:
-            for j in range(depth):
-                (<uint64_t*>out)[j * per_strip] = (<const uint64_t*>row)[j]
+    cdef void put(self, Py_ssize_t first_lane, Py_ssize_t count, const char* rows, Py_ssize_t row_bytes) noexcept nogil:
+        cdef Py_ssize_t lane, chunk, start, size, per_strip = self.vector_bytes // self.unit_bytes
+        cdef const char* row
+        cdef char* out
+        self.packed.n_strips = ceil_div(first_lane + count, per_strip)
+        for chunk in range(ceil_div(self.packed.depth, UNITS_PER_CHUNK)):
+            start = chunk * UNITS_PER_CHUNK
+            size = min(self.packed.depth - start, <Py_ssize_t>UNITS_PER_CHUNK)
+            for lane in range(first_lane, first_lane + count):
+                row = rows + (lane - first_lane) * row_bytes + start * self.unit_bytes
+                out = self.packed.data + lane // per_strip * self.packed.strip_bytes
+                out += start * self.vector_bytes + lane % per_strip * self.unit_bytes
+                if self.unit_bytes == 4:
+                    spread(<const uint32_t*>row, size, <uint32_t*>out, per_strip)
+                else:
+                    spread(<const uint64_t*>row, size, <uint64_t*>out, per_strip)
 
 
 def sparse_lanes(Rows lanes):

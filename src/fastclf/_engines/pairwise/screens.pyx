@@ -53,7 +53,7 @@ cdef class DenseScreen(Screen):
         self.n_lanes = count
         for lane in range(count):
             self.lane_errors[lane] = self.sketch.encode(lanes, first + lane, True, self.encoded, self.scratch)
-            self.panel.put(lane, self.encoded)
+            self.panel.put(lane, 1, self.encoded, 0)
 
     cdef void estimate(self, Block* block, Py_ssize_t count) noexcept nogil:
         cdef const void* streamed[BLOCK_ROWS]

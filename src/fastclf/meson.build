@@ -15,7 +15,7 @@ subdir('_simd')
 extensions = {
   '_runtime': ['memory'],
   '_engines': ['distinct', 'rows'],
-  '_engines/cluster': ['passes', 'potential'],
+  '_engines/cluster': ['passes', 'potential', 'rounds'],
   '_engines/moments': ['sums'],
   '_engines/neighbors': ['kd_order', 'kd_tree', 'results', 'scans', 'shortlist'],
   '_engines/pairwise': ['blocks', 'panels', 'rulers', 'screens', 'sketches'],

@@ -95,7 +95,7 @@ def test_rows_that_differ_only_in_float64_are_not_taken_for_copies():
 @pytest.mark.parametrize("n_queries", [1, 9])
 def test_shards_of_the_training_rows_merge_in_order(n_jobs, n_queries):
     X = np.random.default_rng(0).integers(0, 2, (60_000, 16)).astype(np.uint8)
-    assert search(X, X[:n_queries], k=30, n_jobs=n_jobs) in ("exact", "bytes")
+    assert search(X, X[:n_queries], k=30, n_jobs=n_jobs) != "tree"
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine", "chi2"])

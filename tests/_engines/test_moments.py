@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastclf._engines.moments.medians import group_medians
 from fastclf._engines.moments.moments import group_moments
-from fastclf._engines.moments.sums import group_sums
+from fastclf._engines.moments.sums import add_rows
 from fastclf._engines.rows import Rows
 from fastclf._runtime.threads import Team
 
@@ -29,7 +29,10 @@ def test_moments_survive_an_offset_and_keep_a_constant(isa, container):
 
 
 def test_sums_do_not_depend_on_the_threads():
-    sums = [group_sums(Rows(X), GROUPS, 3, COUNTS / 3, Team(n_jobs))[1] for n_jobs in (1, 2, 7)]
+    sums = np.zeros((3, 3, X.shape[1]))
+    for table, n_jobs in zip(sums, (1, 2, 7), strict=True):
+        add_rows(table, Rows(X), GROUPS, COUNTS / 3, Team(n_jobs))
+    assert sums.all()
     assert_array_equal(sums[0], sums[1])
     assert_array_equal(sums[0], sums[2])
 
@@ -43,4 +46,4 @@ def test_weighted_medians_are_those_of_repeated_rows(container):
 @pytest.mark.parametrize("group", [-1, 3])
 def test_a_group_out_of_range_never_reaches_native_code(group):
     with pytest.raises(ValueError, match="group number"):
-        group_sums(Rows(X[:1]), np.array([group]), 3, np.ones(1), Team())
+        add_rows(np.zeros((3, X.shape[1])), Rows(X[:1]), np.array([group]), np.ones(1), Team())

@@ -1,22 +1,10 @@
-/* The float64 sums that decide every result. Compiled without contraction, so that no bit depends on the level.
- *
- * Terms are added in NumPy's order: a long row is halved until the parts have at most 128 terms; a part is added
- * in eight interleaved running sums, then those in pairs, then its last few terms one by one. Rounding therefore
- * settles near-ties as a NumPy brute force does, in every search method, for dense and sparse rows alike.
- */
-#define DOUBLE_PRECISION
+/* The float64 sums that decide every result. */
+#include "exact_order.h"
+
 #include "elementary.h"
-#include "pairs.h"
 
-enum { INTERLEAVED = 8, LONGEST_PART = 128 };
-
-INLINE ptrdiff_t first_half(ptrdiff_t n) { return n / 2 - n / 2 % INTERLEAVED; }
+INLINE ptrdiff_t item_bytes(fc_storage storage) { return storage == FC_UINT8 ? 1 : storage == FC_FLOAT32 ? 4 : 8; }
 INLINE double join(fc_pair pair, double a, double b) { return pair == FC_LARGEST ? (a > b ? a : b) : a + b; }
-
-INLINE double join_interleaved(fc_pair pair, const double *s) {
-    return join(pair, join(pair, join(pair, s[0], s[1]), join(pair, s[2], s[3])),
-                join(pair, join(pair, s[4], s[5]), join(pair, s[6], s[7])));
-}
 
 /* -0 is the sum that adds nothing, even to a zero, so the compiler drops the addition. */
 INLINE vdouble terms(fc_pair pair, double p, vdouble x, vdouble y) {
@@ -35,7 +23,7 @@ INLINE double part_sum(fc_pair pair, double p, fc_storage storage, const void *r
                 vdouble x = doubles_at(storage, row, j + v * DOUBLES), y = ((const vdouble *)(probe + j))[v];
                 running.vectors[v] = join_sums(pair, running.vectors[v], terms(pair, p, x, y));
             }
-        sum = join_interleaved(pair, running.lanes);
+        sum = JOIN_INTERLEAVED(join, pair, running.lanes);
     }
     for (; j < stop; j++) sum = join(pair, sum, terms(pair, p, splat(double_at(storage, row, j)), splat(probe[j]))[0]);
     return sum;
@@ -57,7 +45,7 @@ static double long_sum(fc_pair pair, double p, fc_storage storage, const void *r
 
 INLINE void sums_of(fc_pair pair, double p, fc_storage storage, const void *rows, ptrdiff_t n_rows,
                     const double *probe, ptrdiff_t n, double *out) {
-    ptrdiff_t row_bytes = n * (storage == FC_UINT8 ? 1 : storage == FC_FLOAT32 ? 4 : 8);
+    ptrdiff_t row_bytes = n * item_bytes(storage);
     for (ptrdiff_t r = 0; r < n_rows; r++) {
         const char *row = (const char *)rows + r * row_bytes;
         out[r] = n > LONGEST_PART ? long_sum(pair, p, storage, row, probe, 0, n) : part_sum(pair, p, storage, row, probe, 0, n);
@@ -83,7 +71,7 @@ static double sparse_order(fc_pair pair, const double *term, const int32_t *feat
     double running[INTERLEAVED] = {0};
     for (; i < count && features[i] < stop - (stop - start) % INTERLEAVED; i++)
         running[features[i] % INTERLEAVED] = join(pair, running[features[i] % INTERLEAVED], term[i]);
-    double sum = join_interleaved(pair, running);
+    double sum = JOIN_INTERLEAVED(join, pair, running);
     for (; i < count; i++) sum = join(pair, sum, term[i]);
     return sum;
 }
@@ -94,6 +82,19 @@ static double sparse_sum(fc_pair pair, double p, double *x, const double *y, con
     for (ptrdiff_t j = 0; j < n_stored; j += DOUBLES)
         *(vdouble *)(x + j) = terms(pair, p, *(vdouble *)(x + j), *(const vdouble *)(y + j));
     return sparse_order(pair, x, features, n_stored, 0, n);
+}
+
+INLINE double total_of(fc_pair pair, fc_storage storage, const void *values, ptrdiff_t n) {
+    static const double zeros[LONGEST_PART];
+    double sum = 0;
+    for (ptrdiff_t j = 0; j < n; j += LONGEST_PART)
+        sum += part_sum(pair, 0, storage, (const char *)values + j * item_bytes(storage), zeros, 0,
+                        n - j < LONGEST_PART ? n - j : LONGEST_PART);
+    return sum;
+}
+
+static double total(fc_storage storage, const void *values, ptrdiff_t n, int squares) {
+    WITH_STORAGE(storage, return squares ? total_of(FC_SQUARED, STORAGE, values, n) : total_of(FC_ABSOLUTE, STORAGE, values, n));
 }
 
 INLINE void accumulate_from(fc_storage storage, const void *row, ptrdiff_t n, const double *origin, double weight,
@@ -127,7 +128,13 @@ INLINE vdouble shared_part(fc_pair pair, vdouble x, vdouble y) {
 
 INLINE void overlap_of(fc_pair pair, fc_storage storage, const void *values, const int32_t *features,
                        ptrdiff_t n_stored, double scale, fc_postings postings, double *out) {
+    enum { AHEAD = 16 };
     for (ptrdiff_t i = 0; i < n_stored; i++) {
+        if (i + 2 * AHEAD < n_stored) __builtin_prefetch(postings.starts + features[i + 2 * AHEAD]);
+        if (i + AHEAD < n_stored) {
+            __builtin_prefetch(postings.values + postings.starts[features[i + AHEAD]]);
+            __builtin_prefetch(postings.values + postings.starts[features[i + AHEAD] + 1] - 1);
+        }
         vdouble x = splat(double_at(storage, values, i) * scale);
         int64_t start = postings.starts[features[i]], stop = postings.starts[features[i] + 1];
         if (stop - start == postings.width)
@@ -143,4 +150,4 @@ static void overlap(fc_pair pair, fc_storage storage, const void *values, const 
     WITH_PAIR(pair, overlap_of(PAIR, storage, values, features, n_stored, scale, *postings, out));
 }
 
-const fc_exact_kernels TABLE(fc_exact_) = {sums, sparse_sum, accumulate, overlap};
+const fc_exact_kernels TABLE(fc_exact_) = {sums, sparse_sum, total, accumulate, overlap};

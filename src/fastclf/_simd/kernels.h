@@ -14,7 +14,9 @@ enum {
     FC_TILE_ROWS = 12,     /* a tile's output has room for a multiple of this many rows */
     FC_CODE_GROUP = 8,     /* rows of byte codes are padded to a multiple of this */
     FC_LEAF_ROWS = 32,     /* points in a kd-tree leaf */
-    FC_FANOUT = 16         /* children of a kd-tree node */
+    FC_FANOUT = 16,        /* children of a kd-tree node */
+    FC_FEW_FEATURES = 32,  /* the longest row that fc_few_kernels take */
+    FC_MOST_TRIALS = 32    /* the most candidates for a centre */
 };
 
 typedef enum { FC_UINT8, FC_FLOAT32, FC_FLOAT64 } fc_storage;
@@ -83,6 +85,8 @@ typedef struct {
     /* The same for one pair of sparse rows, given the values of both at the sorted `features` that either stores. */
     double (*sparse_sum)(fc_pair pair, double p, double *x, const double *y, const int32_t *features,
                          ptrdiff_t n_stored, ptrdiff_t n);
+    /* The sum of squares, or of magnitudes, in an order of its own. */
+    double (*total)(fc_storage storage, const void *values, ptrdiff_t n, int squares);
     /* sums += weight * (row - origin), and squares += weight * (row - origin)^2 unless it is NULL. */
     void (*accumulate)(fc_storage storage, const void *row, ptrdiff_t n, const double *origin, double weight,
                        double *sums, double *squares);
@@ -91,6 +95,25 @@ typedef struct {
     void (*overlap)(fc_pair pair, fc_storage storage, const void *values, const int32_t *features,
                     ptrdiff_t n_stored, double scale, const fc_postings *postings, double *out);
 } fc_exact_kernels;
+
+/* Dense rows of at most FC_FEW_FEATURES, and float64 centres. */
+typedef struct {
+    fc_storage storage;
+    const void *values;
+    const double *centres;
+    ptrdiff_t n_features, n_centres;
+} fc_few;
+
+/* The same squared distances as fc_exact_kernels gives, for several rows at once. Outputs have room for whole vectors. */
+typedef struct {
+    /* Each listed row's nearest centre, the lower one on a tie, and its distances to the nearest two. */
+    void (*nearest)(const fc_few *few, const int64_t *rows, ptrdiff_t n_rows, int64_t *labels, double *distances,
+                    double *second_distances);
+    /* For consecutive rows, each at the squared distance closest[row] from some centre: adds to gains[c] the weighted
+     * amounts by which centre c is nearer, and sets bit c of improved[row] where it is. */
+    void (*improvements)(const fc_few *few, ptrdiff_t first, ptrdiff_t n_rows, const double *closest,
+                         const double *weights, double *gains, uint32_t *improved);
+} fc_few_kernels;
 
 /* Integer codes. Inputs are float32 rows padded with zeros, and outputs have room, to whole widest vectors.
  * n is a multiple of FC_CODE_GROUP. */
@@ -137,6 +160,7 @@ typedef struct {
     ptrdiff_t vector_bytes;
     const fc_real_kernels *float32, *float64;
     const fc_exact_kernels *exact;
+    const fc_few_kernels *few;
     const fc_code_kernels *codes;
     const fc_select_kernels *select;
 } fc_kernels;

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 cdef extern from "kernels.h" nogil:
     enum:
-        FC_WIDEST_VECTOR, FC_TILE_ROWS, FC_CODE_GROUP, FC_LEAF_ROWS, FC_FANOUT
+        FC_WIDEST_VECTOR, FC_TILE_ROWS, FC_CODE_GROUP, FC_LEAF_ROWS, FC_FANOUT, FC_FEW_FEATURES, FC_MOST_TRIALS
 
     ctypedef enum fc_storage:
         FC_UINT8, FC_FLOAT32, FC_FLOAT64
@@ -47,9 +47,21 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct fc_exact_kernels:
         void (*sums)(fc_pair, double, fc_storage, const void*, ptrdiff_t, const double*, ptrdiff_t, double*) noexcept nogil
         double (*sparse_sum)(fc_pair, double, double*, const double*, const int32_t*, ptrdiff_t, ptrdiff_t) noexcept nogil
+        double (*total)(fc_storage, const void*, ptrdiff_t, int) noexcept nogil
         void (*accumulate)(fc_storage, const void*, ptrdiff_t, const double*, double, double*, double*) noexcept nogil
         void (*overlap)(fc_pair, fc_storage, const void*, const int32_t*, ptrdiff_t, double, const fc_postings*,
                      double*) noexcept nogil
+
+    ctypedef struct fc_few:
+        fc_storage storage
+        const void* values
+        const double* centres
+        ptrdiff_t n_features, n_centres
+
+    ctypedef struct fc_few_kernels:
+        void (*nearest)(const fc_few*, const int64_t*, ptrdiff_t, int64_t*, double*, double*) noexcept nogil
+        void (*improvements)(const fc_few*, ptrdiff_t, ptrdiff_t, const double*, const double*, double*,
+                             uint32_t*) noexcept nogil
 
     ctypedef struct fc_code_kernels:
         void (*mix)(float*, ptrdiff_t) noexcept nogil
@@ -74,6 +86,7 @@ cdef extern from "kernels.h" nogil:
         const fc_real_kernels* float32
         const fc_real_kernels* float64
         const fc_exact_kernels* exact
+        const fc_few_kernels* few
         const fc_code_kernels* codes
         const fc_select_kernels* select
 

@@ -119,6 +119,7 @@ class MiniBatchKMeans(CentreClustering):
                 max_steps=self.max_iter * table.n_rows // how.batch_size,
                 tolerance=self._tolerance(points, weights),
                 patience=self.max_no_improvement,
+                report_inertia=not self.compute_labels,
             )
         self.n_iter_ = ceil(self.n_steps_ * how.batch_size / table.n_rows)
         self.inertia_ = float(inertia_per_row * weights.sum())

@@ -21,13 +21,10 @@ from fastclf._base.parameters import (
     one_of,
 )
 from fastclf._engines.arrays import Array, Floats, Matrix, dense
-from fastclf._engines.pairwise.measure import EUCLIDEAN, SQUARED_EUCLIDEAN, Measure
+from fastclf._engines.pairwise.measure import CHEBYSHEV, EUCLIDEAN, MANHATTAN, SQUARED_EUCLIDEAN, Measure
 from fastclf._runtime.threads import Team
 
 Metric: TypeAlias = str | Callable[..., float]
-
-MANHATTAN = Measure("absolute")
-CHEBYSHEV = Measure("largest")
 
 ALIASES = {
     "cityblock": "manhattan",

@@ -11,10 +11,8 @@ import numpy as np
 from fastclf._engines.arrays import Array, Floats, Indices, sample_rows
 from fastclf._engines.cluster.passes import squared_gaps
 from fastclf._engines.cluster.points import Points
-from fastclf._engines.moments.sums import group_sums
-
-# A running sum that has fallen this far below its peak has lost too many digits, and is added up again.
-COLLAPSE = 2.0**-16
+from fastclf._engines.cluster.rounds import take_means, transfers
+from fastclf._engines.moments.sums import add_rows
 
 
 @dataclass(frozen=True)
@@ -28,62 +26,55 @@ class Clustering:
 class ClusterSums:
     """Each cluster's weight and weighted sum of rows, kept up to date as rows move."""
 
-    def __init__(self, points: Points, weights: Floats, n_centres: int) -> None:
-        self.points, self.weights, self.n_centres = points, weights, n_centres
-        self.members: Indices | None = None
+    def __init__(self, points: Points, weights: Floats, labels: Indices, n_centres: int) -> None:
+        self.points, self.weights, self.members = points, weights, labels.copy()
         self.origin = np.zeros(points.rows.n_features)
         if isinstance(points.X, np.ndarray):
             # A feature far from zero, such as a timestamp, would otherwise spend the sums' digits on its offset.
-            sample = sample_rows(points.X, 64).astype(np.float64)
+            sample = sample_rows(points.X, 16).astype(np.float64)
             self.origin = np.where(np.abs(sample[0]) > 1024 * np.ptp(sample, axis=0), sample[0], 0)
+        self._add_up(n_centres)
 
-    def update(self, labels: Indices) -> None:
-        moved = None if self.members is None else np.flatnonzero(labels != self.members)
-        if self.members is None or moved is None or 2 * len(moved) > len(labels):
-            self._add_up(labels)
-            return
-        # Each row leaves one cluster and joins another; side by side, so that it is read from memory once.
-        clusters = np.column_stack([self.members[moved], labels[moved]]).ravel()
-        weight, sums = self._sums(clusters, np.outer(self.weights[moved], [-1, 1]).ravel(), moved.repeat(2))
-        self.weight += weight
-        self.sums += sums
-        self.members[moved] = labels[moved]
-        sizes = self._sizes()
-        if (sizes < COLLAPSE * self.peaks).any():
-            self._add_up(labels)
-        else:
-            self.peaks = np.maximum(self.peaks, sizes)
+    def _add_up(self, k: int) -> None:
+        self.sums, self.peaks = np.zeros((k, len(self.origin))), np.zeros((2, k))
+        self.totals = self._add(None, self.members, self.weights)
 
-    def _add_up(self, labels: Indices) -> None:
-        self.weight, self.sums = self._sums(labels, self.weights, None)
-        self.members, self.peaks = labels.copy(), self._sizes()
+    def _add(self, picks: Indices | None, clusters: Indices, weights: Floats) -> Floats:
+        return add_rows(self.sums, self.points.rows, clusters, weights, self.points.team, picks, self.origin)
 
-    def _sums(self, clusters: Indices, weights: Floats, picks: Indices | None) -> tuple[Floats, Floats]:
-        return group_sums(
-            self.points.rows, clusters, self.n_centres, weights, self.points.team, picks, self.origin
+    def follow(self, labels: Indices) -> None:
+        """Move the rows whose label has changed."""
+        picks, clusters, weights = transfers(self.members, labels, self.weights)
+        if len(picks) > len(labels):
+            self._add_up(len(self.sums))
+        elif len(picks):
+            self.totals += self._add(picks, clusters, weights)
+
+    def next_centres(self, centres: Floats, out: Floats) -> Floats:
+        """Write the clusters' means to `out`, and return how far they are from `centres`."""
+        moves = self._means(centres, out)
+        if self.totals.all():
+            return moves
+        self._fill_empty_clusters(centres)
+        self._means(centres, out)
+        out[self.totals == 0] = out[self.totals.argmax()]
+        return _distances(out, centres)
+
+    def _means(self, centres: Floats, out: Floats) -> Floats:
+        while (moves := take_means(self.totals, self.sums, self.origin, centres, out, self.peaks)) is None:
+            self._add_up(len(centres))
+        return moves
+
+    def _fill_empty_clusters(self, centres: Floats) -> None:
+        """Each takes one of the rows that are farthest from their centres, unless those are at them."""
+        empty, labels = np.flatnonzero(self.totals == 0), self.members.copy()
+        gaps = np.where(
+            self.weights > 0, squared_gaps(self.points.rows, centres, labels, self.points.team), 0
         )
-
-    def _sizes(self) -> Floats:
-        return np.array([self.weight, np.maximum(self.sums.max(axis=1), -self.sums.min(axis=1))])
-
-    def means(self, centres: Floats, labels: Indices) -> Floats:
-        """The next centres. An empty cluster takes the row that is farthest from its present centre."""
-        self.update(labels)
-        empty = np.flatnonzero(self.weight == 0)
-        if len(empty):
-            gaps = squared_gaps(self.points.rows, centres, labels, self.points.team) * (self.weights > 0)
-            far = np.flatnonzero(
-                gaps >= max(np.partition(gaps, -len(empty))[-len(empty)], np.finfo(float).tiny)
-            )
-            far = far[np.argsort(-gaps[far], kind="stable")[: len(empty)]]
-            labels = labels.copy()
-            labels[far] = empty[: len(far)]
-            self.update(labels)
-        filled = self.weight > 0
-        means: Floats = self.sums / np.where(filled, self.weight, 1)[:, None]
-        means += self.origin
-        means[~filled] = means[self.weight.argmax()]
-        return means
+        far = np.flatnonzero((gaps > 0) & (gaps >= np.partition(gaps, -len(empty))[-len(empty)]))
+        far = far[np.argsort(-gaps[far], kind="stable")[: len(empty)]]
+        labels[far] = empty[: len(far)]
+        self.follow(labels)
 
 
 def lloyd(
@@ -98,23 +89,22 @@ def lloyd(
 
     The centres are returned as `dtype`, and the labels are those of the rounded centres.
     """
-    labels, bounds = np.empty(len(weights), np.int64), np.empty((2, len(weights)))
-    sums = ClusterSums(points, weights, len(centres))
+    labels, bounds = np.zeros(len(weights), np.int64), np.empty((2, len(weights)))
     points.relabel(centres, labels, bounds, None)
-    n_rounds, last, previous = 0, False, np.full_like(labels, -1)
+    sums = ClusterSums(points, weights, labels, len(centres))
+    centres, means = centres.copy(), np.empty_like(centres)
+    n_rounds, last, changed = 0, False, True
     while not last:
-        means = sums.means(centres, labels)
-        moves = _distances(means, centres)
+        moves = sums.next_centres(centres, means)
         n_rounds += 1
-        last = (
-            n_rounds == max_rounds or np.square(moves).sum() <= tolerance or np.array_equal(labels, previous)
-        )
-        previous[:] = labels
+        last = n_rounds == max_rounds or not changed or np.square(moves).sum() <= tolerance
         if last:
-            means = means.astype(dtype).astype(np.float64)
+            means[:] = means.astype(dtype)
             moves = _distances(means, centres)
-        centres = means
-        points.relabel(centres, labels, bounds, moves)
+        centres, means = means, centres
+        changed = points.relabel(centres, labels, bounds, moves)
+        if not last:
+            sums.follow(labels)
         points.team.advance(1)
     return Clustering(centres.astype(dtype), labels, points.inertia(centres, labels, weights), n_rounds)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastclf._engines.arrays import Floats, Indices
 from fastclf._engines.cluster.points import Points
-from fastclf._engines.moments.sums import group_sums
+from fastclf._engines.moments.sums import add_rows
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,10 @@ class RunningMeans:
         self, points: Points, picks: Indices, labels: Indices, weights: Floats, how: Schedule
     ) -> "RunningMeans":
         """Take in the rows `picks`, which have these labels and weights."""
-        weight, sums = group_sums(points.rows, labels, len(self.counts), weights, points.team, picks)
-        counts = self.counts + weight
-        sums -= weight[:, None] * self.centres
-        sums /= np.where(counts > 0, counts, 1)[:, None]
-        centres = np.add(sums, self.centres, out=sums)
+        counts = self.counts + np.bincount(labels, weights, len(self.counts))
+        divisors = np.where(counts > 0, counts, 1)
+        centres = self.centres * np.where(counts > 0, self.counts / divisors, 1)[:, None]
+        add_rows(centres, points.rows, labels, weights / divisors[labels], points.team, picks)
 
         rows_seen = self.rows_since_reassignment + how.batch_size
         if self.counts.all() and rows_seen < 10 * len(counts):
@@ -58,8 +57,9 @@ def descend(
     max_steps: int,
     tolerance: float,
     patience: int | None,
+    report_inertia: bool,
 ) -> tuple[RunningMeans, int, float]:
-    """Step on batches drawn by weight. Return the means, the number of steps and the smoothed inertia of a row.
+    """Step on batches drawn by weight. Return the means, the step count and, if asked, a row's smoothed inertia.
 
     Stop early if a step moves the centres by a positive `tolerance` or less, in squared distance, or if the
     smoothed inertia has not fallen for `patience` steps.
@@ -72,11 +72,12 @@ def descend(
     for step in range(1, max_steps + 1):
         picks = _draw(cumulative, how.random.random_sample(how.batch_size))
         labels = points.nearest(means.centres, picks)
-        inertia = points.inertia(means.centres, labels, ones, picks) / how.batch_size
+        if report_inertia or patience is not None:
+            inertia = points.inertia(means.centres, labels, ones, picks) / how.batch_size
+            # The first batch only tells how good the seeds were.
+            smoothed = inertia if step <= 2 else smoothed + smoothing * (inertia - smoothed)
         before, means = means.centres, means.step(points, picks, labels, ones, how)
         points.team.advance(1)
-        # The first batch only tells how good the seeds were.
-        smoothed = inertia if step <= 2 else smoothed + smoothing * (inertia - smoothed)
         if step == 1:
             continue
         if smoothed < lowest:

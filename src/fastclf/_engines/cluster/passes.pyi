@@ -3,15 +3,17 @@ from fastclf._engines.pairwise.screens import Screen
 from fastclf._engines.rows import Rows
 from fastclf._runtime.threads import Team
 
+def is_few(rows: Rows, n_centres: int) -> bool: ...
 def assign(
-    screen: Screen,
+    rows: Rows,
     centres: Floats,
+    screen: Screen | None,
     picks: Indices | None,
     labels: Indices,
     bounds: Floats,
     moves: Floats | None,
     team: Team,
-) -> int: ...
+) -> tuple[int, int]: ...
 def squared_gaps(
     rows: Rows, centres: Floats, labels: Indices, team: Team, picks: Indices | None = None
 ) -> Floats: ...

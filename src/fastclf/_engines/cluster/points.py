@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastclf._engines.arrays import Floats, Indices, Matrix, dense
-from fastclf._engines.cluster.passes import assign, squared_gaps
+from fastclf._engines.cluster.passes import assign, is_few, squared_gaps
 from fastclf._engines.pairwise.measure import SQUARED_EUCLIDEAN
 from fastclf._engines.pairwise.precisions import FLOATS, cost_to_measure, precisions
 from fastclf._engines.pairwise.screens import DenseScreen, Screen, SparseScreen
@@ -18,18 +18,23 @@ TYPICAL_ROUNDS = 20
 
 class Points:
     def __init__(self, X: Matrix, n_centres: int, team: Team, *, revisited: bool) -> None:
-        """`revisited` says that rows will be met many times, which repays storing their stand-ins."""
+        """`revisited` says that rows will be met many times, which repays storing their stand-ins; it is
+        also assumed once they all have been.
+        """
         self.X, self.rows, self.team, self._revisited = X, Rows(X), team, revisited
         n_meetings = max(n_centres, 16) * (TYPICAL_ROUNDS if revisited else 1)
         self._ladder = [FLOATS] if self.rows.sparse else precisions(SQUARED_EUCLIDEAN, X.shape[1], n_meetings)
+        self._n_labelled = 0
         self._sketch: Sketch | None = None
         self._screen: tuple[int, Screen] | None = None
 
     def take(self, picks: Indices) -> Floats:
         return dense(self.X[picks]).astype(np.float64)
 
-    def screen(self, centres: Floats) -> Screen:
-        """A screen with room for these centres."""
+    def screen(self, centres: Floats) -> Screen | None:
+        """A screen with room for these centres, or None if measuring every pair is faster."""
+        if is_few(self.rows, len(centres)):
+            return None
         if self._screen is None or self._screen[0] != len(centres):
             self._screen = len(centres), self._new_screen(centres)
         return self._screen[1]
@@ -37,11 +42,10 @@ class Points:
     def _new_screen(self, centres: Floats) -> Screen:
         if self.rows.sparse:
             return SparseScreen(self.rows, SQUARED_EUCLIDEAN, Rows(centres), len(centres))
-        if self._sketch is None:
-            self._sketch = self._ladder[0].sketch(self.rows, SQUARED_EUCLIDEAN)
-            small = self._ladder[0] is not FLOATS or self.rows.n_features < FEATURES_TO_CONVERT_IN_PASSING
-            if self._revisited and small:
-                self._sketch.store(self.team)
+        self._sketch = self._sketch or self._ladder[0].sketch(self.rows, SQUARED_EUCLIDEAN)
+        small = self._ladder[0] is not FLOATS or self.rows.n_features < FEATURES_TO_CONVERT_IN_PASSING
+        if self._revisited and small:
+            self._sketch.store(self.team)
         return DenseScreen(self._sketch, len(centres))
 
     def note_measurements(self, per_row: float, n_centres: int) -> None:
@@ -60,13 +64,19 @@ class Points:
         bounds: Floats,
         moves: Floats | None,
         picks: Indices | None = None,
-    ) -> None:
-        """See passes.assign."""
-        n_measured = assign(self.screen(centres), centres, picks, labels, bounds, moves, self.team)
+    ) -> bool:
+        """See passes.assign. Returns whether any label changed."""
+        n_measured, n_changed = assign(
+            self.rows, centres, self.screen(centres), picks, labels, bounds, moves, self.team
+        )
         self.note_measurements(n_measured / len(labels), len(centres))
+        self._n_labelled += len(labels)
+        if not self._revisited and self._n_labelled > self.rows.n_rows:
+            self._revisited, self._screen = True, None
+        return n_changed > 0
 
     def nearest(self, centres: Floats, picks: Indices | None = None) -> Indices:
-        labels = np.empty(self.rows.n_rows if picks is None else len(picks), np.int64)
+        labels = np.zeros(self.rows.n_rows if picks is None else len(picks), np.int64)
         self.relabel(centres, labels, np.empty((2, len(labels))), None, picks)
         return labels
 

@@ -2,13 +2,15 @@
 cimport cython
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memcpy, memset
 
-from fastclf._engines.cluster.passes cimport ROWS_PER_TASK, CentreWorker
+from fastclf._engines.cluster.passes cimport ROWS_PER_TASK, CentreWorker, squared_gap
 from fastclf._engines.pairwise.rulers cimport Ruler, make_ruler
 from fastclf._engines.pairwise.screens cimport BLOCK_ROWS, Screen
 from fastclf._engines.rows cimport Rows
 from fastclf._runtime.memory cimport Owner, ceil_div
 from fastclf._runtime.threads cimport Worker
+from fastclf._simd.kernels cimport FC_MOST_TRIALS
 
 import numpy as np
 
@@ -23,7 +25,7 @@ cdef class Potential(Owner):
     cdef Rows rows
     cdef const double* weights
     cdef double* closest
-    cdef uint32_t* improved  # a bit for each candidate on trial that is nearer; there are 2 + log(k) of them
+    cdef uint32_t* improved  # a bit for each candidate on trial that is nearer
     cdef double* task_sums
     cdef Py_ssize_t n_tasks
     cdef object team
@@ -63,7 +65,10 @@ cdef class Potential(Owner):
         measurements the trial took.
         """
         cdef Rows lanes = Rows(candidates)
-        screen.pack_all(lanes)
+        if lanes.n_rows > FC_MOST_TRIALS:
+            raise ValueError(f"At most {FC_MOST_TRIALS} candidates can be tried at once.")
+        if screen is not None:
+            screen.pack_all(lanes)
         gains, n_measured = np.zeros((self.n_tasks, len(candidates))), np.zeros(self.n_tasks, np.int64)
         nanoseconds = self.rows.n_rows * (10 + self.rows.mean_stored() / 20)
         self.team.run(lambda: TrialWorker(self, screen, lanes, gains, n_measured), self.n_tasks, nanoseconds)
@@ -76,22 +81,31 @@ cdef class Potential(Owner):
 cdef class TrialWorker(CentreWorker):
     cdef Potential potential
     cdef double* gains
+    cdef double* own_gains
     cdef int64_t* n_measured
 
     def __init__(self, Potential potential, Screen screen, Rows candidates, gains, n_measured):
-        CentreWorker.__init__(self, screen, candidates)
+        CentreWorker.__init__(self, potential.rows, candidates, screen)
         self.potential = potential
         self.gains = <double*>self.borrow(gains, np.float64, 0)
+        self.own_gains = <double*>self.allocate(candidates.n_rows, sizeof(double))
         self.n_measured = <int64_t*>self.borrow(n_measured, np.int64, 0)
-        for lane in range(candidates.n_rows):
+        for lane in range(0 if screen is None else candidates.n_rows):
             self.reach[lane] = screen.lane_errors[lane]
 
     cdef void run(self, Py_ssize_t task) noexcept nogil:
-        cdef Py_ssize_t first = task * ROWS_PER_TASK, stop = min(first + ROWS_PER_TASK, self.screen.rows.n_rows)
-        while first < stop:
-            self.n_measured[task] += self.try_block(first, min(stop - first, <Py_ssize_t>BLOCK_ROWS),
-                                                    self.gains + task * self.screen.n_lanes)
+        cdef Py_ssize_t first = task * ROWS_PER_TASK, stop = min(first + ROWS_PER_TASK, self.rows.n_rows)
+        cdef Py_ssize_t n_measured = 0, size = self.few.n_centres * sizeof(double)
+        # Neighbouring tasks' results share cache lines, so they are written once.
+        memset(self.own_gains, 0, size)
+        if self.screen is None:
+            self.kernels.few.improvements(&self.few, first, stop - first, self.potential.closest,
+                                          self.potential.weights, self.own_gains, self.potential.improved)
+        while self.screen is not None and first < stop:
+            n_measured += self.try_block(first, min(stop - first, <Py_ssize_t>BLOCK_ROWS), self.own_gains)
             first += BLOCK_ROWS
+        memcpy(self.gains + task * self.few.n_centres, self.own_gains, size)
+        self.n_measured[task] = n_measured
 
     cdef Py_ssize_t try_block(self, Py_ssize_t first, Py_ssize_t count, double* gains) noexcept nogil:
         cdef float row_reach[BLOCK_ROWS]
@@ -107,10 +121,8 @@ cdef class TrialWorker(CentreWorker):
         n_hits = self.find_hits(0, count, row_reach, True)
         for i in range(n_hits):
             row, lane = first + (self.hits[i] >> 16), self.hits[i] & 0xffff
-            if row != aimed_at:
-                self.ruler.aim(self.screen.rows, row)
-                aimed_at = row
-            gain = self.potential.closest[row] - self.ruler.sum_to(lane)
+            gain = self.potential.closest[row] - squared_gap(self.ruler, self.rows, row, lane, row != aimed_at)
+            aimed_at = row
             if gain > 0:
                 gains[lane] += self.potential.weights[row] * gain
                 improved[row] |= <uint32_t>1 << lane
@@ -127,11 +139,15 @@ cdef class AdoptWorker(Worker):
         self.ruler = make_ruler(SQUARED_EUCLIDEAN, potential.rows, candidates)
 
     cdef void run(self, Py_ssize_t task) noexcept nogil:
-        cdef Py_ssize_t row
+        cdef Py_ssize_t nearer[ROWS_PER_TASK]
+        cdef Py_ssize_t i, row, count = 0, first = task * ROWS_PER_TASK
+        cdef Py_ssize_t stop = min(first + ROWS_PER_TASK, self.potential.rows.n_rows)
         cdef double total = 0
-        for row in range(task * ROWS_PER_TASK, min((task + 1) * ROWS_PER_TASK, self.potential.rows.n_rows)):
-            if self.potential.improved[row] >> self.lane & 1:
-                self.ruler.aim(self.potential.rows, row)
-                self.potential.closest[row] = self.ruler.sum_to(self.lane)
+        for row in range(first, stop):
+            nearer[count] = row
+            count += self.potential.improved[row] >> self.lane & 1
+        for i in range(count):
+            self.potential.closest[nearer[i]] = squared_gap(self.ruler, self.potential.rows, nearer[i], self.lane, True)
+        for row in range(first, stop):
             total += self.potential.weights[row] * self.potential.closest[row]
         self.potential.task_sums[task] = total

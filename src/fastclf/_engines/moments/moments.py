@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastclf._engines.arrays import Floats, Indices
-from fastclf._engines.moments.sums import group_scatter, group_sums
+from fastclf._engines.moments.sums import add_rows, group_scatter
 from fastclf._engines.rows import Rows
 from fastclf._runtime.threads import Team
 
@@ -33,7 +33,8 @@ class Moments:
 
 def group_moments(rows: Rows, groups: Indices, n_groups: int, weights: Floats, team: Team) -> Moments:
     """Two passes: the second, about the first one's means, is free of cancellation and corrects them."""
-    weight, sums = group_sums(rows, groups, n_groups, weights, team)
+    sums = np.zeros((n_groups, rows.n_features))
+    weight = add_rows(sums, rows, groups, weights, team)
     divisor = np.where(weight > 0, weight, 1)[:, None]
     rough = sums / divisor
     drift, squares = group_scatter(rows, groups, weights, rough, team)

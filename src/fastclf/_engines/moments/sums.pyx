@@ -15,6 +15,9 @@ import numpy as np
 
 from fastclf._engines.rows import check_indices
 
+cdef enum:
+    SPARE = 16
+
 
 cdef class SumWorker(Worker):
     """A task is one block of the rows, for one slice of the groups."""
@@ -29,9 +32,9 @@ cdef class SumWorker(Worker):
     cdef double* tables
     cdef Py_ssize_t n_picks, n_blocks, n_groups, n_slices, n_tables, origin_stride
 
-    def __init__(self, Rows rows, picks, groups, weights, origins, totals, tables, Py_ssize_t n_slices):
+    def __init__(self, Rows rows, picks, groups, weights, origins, totals, tables, shape, Py_ssize_t n_slices):
         self.kernels, self.rows, self.n_picks, self.n_slices = active_kernels().exact, rows, len(groups), n_slices
-        self.n_blocks, self.n_tables, self.n_groups, _ = tables.shape
+        self.n_blocks, self.n_tables, self.n_groups = len(totals), shape[0], shape[1]
         self.origin_stride = rows.n_features if origins.ndim == 2 else 0
         if picks is not None:
             self.picks = <const int64_t*>self.borrow(picks, np.int64, self.n_picks)
@@ -50,12 +53,14 @@ cdef class SumWorker(Worker):
         for i in range(self.n_picks * block // self.n_blocks, self.n_picks * (block + 1) // self.n_blocks):
             if i % 4096 == 0 and self.stopped():
                 return
+            if self.picks and i + 4 < self.n_picks and low <= self.groups[i + 4] < high:
+                self.rows.prefetch(self.picks[i + 4])
             group = self.groups[i]
             if not low <= group < high or self.weights[i] == 0:
                 continue
             row = self.picks[i] if self.picks else i
-            sums = self.tables + block * self.n_tables * table_size + group * d
-            self.totals[block * self.n_groups + group] += self.weights[i]
+            sums = self.tables + block * (self.n_tables * table_size + SPARE) + group * d
+            self.totals[block * (self.n_groups + SPARE) + group] += self.weights[i]
             if self.rows.sparse:
                 self.add_sparse(row, self.origins + group * self.origin_stride, self.weights[i], sums, table_size)
             else:
@@ -77,35 +82,40 @@ cdef class SumWorker(Worker):
                 sums[2 * table_size + feature] += weight
 
 
-cdef tuple add_up(Rows rows, picks, groups, Py_ssize_t n_groups, weights, origins, Py_ssize_t n_tables, team):
+cdef object add_up(tables, Rows rows, picks, groups, weights, origins, team):
+    """Add to `tables`, which are [sums, squares, stored weights][group, feature]. Return the groups' weights."""
+    n_groups = tables.shape[1]
     check_indices(groups, n_groups, "a group number")
     if picks is not None:
         check_indices(picks, rows.n_rows, "a row number")
-    elif len(groups) != rows.n_rows:
-        raise ValueError(f"Got {len(groups)} group numbers for {rows.n_rows} rows.")
+    if tables.shape[2] != rows.n_features or (picks is None and len(groups) != rows.n_rows):
+        raise ValueError("The tables or the group numbers do not match the rows.")
     cdef double work = len(groups) * (rows.mean_stored() + 20)
     # A block has its own tables, which must be small beside its rows.
-    cdef Py_ssize_t n_blocks = int(max(1, min(64, work / max(1 << 19, 32 * n_tables * n_groups * rows.n_features))))
+    cdef Py_ssize_t n_blocks = int(max(1, min(64, work / max(1 << 19, 32 * tables.size))))
     n_slices = min(n_groups, ceil_div(team.threads_for(work / 4), n_blocks))
-    totals, tables = np.zeros((n_blocks, n_groups)), np.zeros((n_blocks, n_tables, n_groups, rows.n_features))
-    team.run(lambda: SumWorker(rows, picks, groups, weights, origins, totals, tables, n_slices), n_blocks * n_slices,
-             work / 4)
-    return totals.sum(axis=0), tables.sum(axis=0) if n_blocks > 1 else tables[0]
+    # The spare places keep each block's sums off its neighbours' cache lines.
+    totals = np.zeros((n_blocks, n_groups + SPARE))
+    parts = tables if n_blocks == 1 else np.zeros((n_blocks, tables.size + SPARE))
+    team.run(lambda: SumWorker(rows, picks, groups, weights, origins, totals, parts, tables.shape, n_slices),
+             n_blocks * n_slices, work / 4)
+    if n_blocks > 1:
+        tables += parts[:, :tables.size].sum(axis=0).reshape(tables.shape)
+    return totals[:, :n_groups].sum(axis=0)
 
 
-def group_sums(Rows rows, groups, Py_ssize_t n_groups, weights, team, picks=None, origin=None):
-    """Each group's total weight, and its weighted sum of row - origin.
+def add_rows(sums, Rows rows, groups, weights, team, picks=None, origin=None):
+    """Add weight * (row - origin) to the row of `sums` for each row's group. Return each group's total weight.
 
     `groups` and `weights` go with `picks`, which are row numbers and default to all. Only dense rows take an origin.
     """
-    origin = np.zeros(rows.n_features) if origin is None else origin
-    totals, tables = add_up(rows, picks, groups, n_groups, weights, origin, 1, team)
-    return totals, tables[0]
+    return add_up(sums[None], rows, picks, groups, weights, np.zeros(rows.n_features) if origin is None else origin, team)
 
 
 def group_scatter(Rows rows, groups, weights, centres, team):
     """Each group's weighted sums of row - centre, and of its square."""
-    totals, tables = add_up(rows, None, groups, len(centres), weights, centres, 3 if rows.sparse else 2, team)
+    tables = np.zeros((3 if rows.sparse else 2, *centres.shape))
+    totals = add_up(tables, rows, None, groups, weights, centres, team)
     if not rows.sparse:
         return tables[0], tables[1]
     absent = totals[:, None] - tables[2]

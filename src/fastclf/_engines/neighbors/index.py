@@ -18,7 +18,7 @@ from fastclf._engines.arrays import Matrix, dense
 from fastclf._engines.neighbors.kd_tree import KDTree, TreeSearch
 from fastclf._engines.neighbors.results import Results
 from fastclf._engines.neighbors.scans import ExactScan, GivenScan, ScreenedScan
-from fastclf._engines.pairwise.measure import Measure
+from fastclf._engines.pairwise.measure import Measure, StandIn
 from fastclf._engines.pairwise.panels import sparse_lanes
 from fastclf._engines.pairwise.precisions import FLOATS, Precision, cost_to_measure, precisions
 from fastclf._engines.pairwise.screens import DenseScreen, SparseScreen
@@ -41,6 +41,7 @@ class Search:
     """One batch of queries. Screens and trees see their `images`, which are the queries unless whitened."""
 
     measure: Measure
+    stand_in: StandIn
     rows: Rows
     queries: Rows
     images: Rows
@@ -74,10 +75,13 @@ class Index:
         """Fill `results`, and name the method. `n_to_come` more queries are known to follow."""
         rows = Rows(sp.csr_array(queries) if self._rows.sparse else dense(queries))
         images = Rows(self._whitening.apply(rows.matrix, np.float32)) if self._whitening else rows
-        search = Search(self.measure, self._rows, rows, images, results, team)
+        stand_in = self.measure.stand_in(rows.n_features)
+        search = Search(
+            self.measure, stand_in or StandIn(self.measure, 1, 1), self._rows, rows, images, results, team
+        )
         # A screen costs as much for one query as for a vector of them.
         self._demand += max(rows.n_rows, 32)
-        if self.measure.pair == "power" or (self._rows.sparse and self.measure.pair == "largest"):
+        if stand_in is None or (self._rows.sparse and self.measure.pair in ("largest", "power")):
             return self._by_measuring(search)
         if self._rows.sparse:
             return self._by_sparse_screen(search)
@@ -86,7 +90,9 @@ class Index:
     def _by_best_dense_method(self, search: Search, demand: int) -> str:
         n, d = self._rows.n_rows, self._rows.n_features
         few = search.queries.n_rows < QUERIES_TO_SCREEN and not self._whitening
-        ladder = [FLOATS] if few and demand <= QUERIES_TO_STORE else precisions(self.measure, d, demand)
+        ladder = (
+            [FLOATS] if few and demand <= QUERIES_TO_STORE else precisions(search.stand_in.measure, d, demand)
+        )
         ladder = [precision for precision in ladder if precision.name not in self._abandoned]
         repays_tree = n >= ROWS_FOR_A_TREE and demand >= min(max(500, 8 * d * d), 4000)
         wants_tree = (repays_tree if self.tree is None else self.tree) and n < 2**31
@@ -113,7 +119,7 @@ class Index:
         if "tree" in self._abandoned:
             return False
         n, d, n_queries = self._rows.n_rows, self._rows.n_features, search.queries.n_rows
-        tree = self._kd_tree or KDTree(self._images, self._rows, self.measure, search.team)
+        tree = self._kd_tree or KDTree(self._images, self._rows, search.stand_in.measure, search.team)
         cost_per_visit = 12 + d
         tolerable_visits = (
             inf if self.tree else n * (rival.cost_per_pair(d) + 0.03) / cost_per_visit + 16 + search.results.k
@@ -133,7 +139,7 @@ class Index:
 
     def _by_screen(self, search: Search, precision: Precision, demand: int, tolerable_waste: float) -> bool:
         d = self._rows.n_features
-        sketch = self._sketches.get(precision) or precision.sketch(self._images, self.measure)
+        sketch = self._sketches.get(precision) or precision.sketch(self._images, search.stand_in.measure)
         if demand > QUERIES_TO_STORE and precision is not FLOATS:
             sketch.store(search.team)
         # The packed queries stay in L2 while the training rows pass.
@@ -170,6 +176,8 @@ def _scan(
     n_queries, n_rows, results = search.results.n_queries, search.rows.n_rows, search.results
     nanoseconds = n_queries * (n_rows * nanoseconds_per_pair + 500)
     n_threads = search.team.threads_for(nanoseconds)
+    # A group's shortlists take 80 bytes for each neighbour wanted, and should stay within a thread's share of L3.
+    most_lanes = min(most_lanes, 16 * max(1, 3200 // max(results.k, 1)))
     n_groups = ceil(n_queries / most_lanes)
     if n_groups > 1 or not results.k:
         n_groups = n_threads * ceil(n_groups / n_threads)

@@ -32,7 +32,7 @@ cdef class Shortlist(Owner):
     cdef Py_ssize_t first_query, first_list, n_lanes, room, n_highs
     cdef Py_ssize_t n_offered, n_wasted  # since `open`: rows listed, and rows measured but not kept
     cdef bint squared
-    cdef float slack
+    cdef float slack, least, widening  # see measure.StandIn; widening is most / least, and covers the slack
 
     cdef void open(self, Py_ssize_t first_query, Py_ssize_t count, Py_ssize_t shard, const float* errors) noexcept nogil
     cdef void offer(self, Py_ssize_t lane, int64_t row, float estimate, float row_error) noexcept nogil

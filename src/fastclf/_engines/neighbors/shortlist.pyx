@@ -12,7 +12,7 @@ from fastclf._engines.neighbors.results cimport Results
 from fastclf._engines.pairwise.rulers cimport make_ruler
 from fastclf._engines.rows cimport Rows
 from fastclf._runtime.memory cimport Owner, round_up
-from fastclf._simd.kernels cimport FC_WIDEST_VECTOR
+from fastclf._simd.kernels cimport FC_POWER, FC_WIDEST_VECTOR
 
 # Keeping upper bounds sorted takes k steps each time; beyond this, that costs more than it saves.
 cdef enum:
@@ -25,8 +25,10 @@ cdef class Shortlist(Owner):
     def __init__(self, search, Py_ssize_t capacity, bint squared, double slack):
         self.results, self.queries, self.squared, self.slack = search.results, search.queries, squared, slack
         self.ruler = make_ruler(search.measure, search.queries, search.rows)
+        self.least = search.stand_in.least
+        self.widening = search.stand_in.most / search.stand_in.least * (1 + 2 * slack)
         self.n_highs = self.results.k if self.results.k <= MOST_HIGHS else 0
-        self.room = 4 * self.n_highs + 128
+        self.room = (4 * self.n_highs or self.results.k) + 128
         self.reach = <float*>self.allocate(capacity, sizeof(float))
         self.lanes = <Lane*>self.allocate(capacity, sizeof(Lane))
         # The odd length keeps the lanes' first candidates out of each other's way in the cache.
@@ -59,13 +61,18 @@ cdef class Shortlist(Owner):
         self.reach[lane] = limit * (1 + 2 * self.slack) + self.lanes[lane].error
 
     cdef void follow_results(self, Py_ssize_t lane) noexcept nogil:
-        cdef double total = self.ruler.largest_sum_for(self.results.horizon(self.first_list + lane))
-        self.tighten(lane, <float>((sqrt(total) if self.squared else total) * (1 + 1e-6)))
+        cdef double limit = self.results.horizon(self.first_list + lane)
+        if self.ruler.pair == FC_POWER:
+            limit /= self.least
+        else:
+            limit = self.ruler.largest_sum_for(limit)
+            limit = sqrt(limit) if self.squared else limit
+        self.tighten(lane, <float>(limit * (1 + 1e-6)))
 
     cdef void offer(self, Py_ssize_t lane, int64_t row, float estimate, float row_error) noexcept nogil:
         cdef Lane* own = &self.lanes[lane]
         cdef float distance = sqrtf(estimate) if self.squared else estimate, error = own.error + row_error
-        cdef float low = (distance - error) * (1 - self.slack), high = (distance + error) * (1 + 2 * self.slack)
+        cdef float low = (distance - error) * (1 - self.slack), high = (distance + error) * self.widening
         own.candidates[own.n_candidates] = Candidate(low, high, row)
         own.n_candidates += low <= own.limit
         self.n_offered += low <= own.limit

@@ -30,6 +30,7 @@ cdef class SparsePanel(Formula):
     cdef void pack(self, Rows lanes, Py_ssize_t first, Py_ssize_t count) noexcept nogil
     # Writes the overlap with each lane, and returns the row's total.
     cdef double meet(self, Rows rows, Py_ssize_t row, double* out) noexcept nogil
+    cdef void transpose(self, Rows lanes, Py_ssize_t first, Py_ssize_t count) noexcept nogil
     cdef double total_of(self, Rows rows, Py_ssize_t row, double* scale) noexcept nogil
 
 

@@ -1,6 +1,6 @@
 """Packs a few rows so that many others can stream past them. Only this side is ever rearranged."""
 cimport cython
-from libc.math cimport fabs, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
@@ -14,6 +14,8 @@ import numpy as np
 cdef enum:
     # A feature that this share of the lanes store is kept for all of them: whole vectors then beat scattered sums.
     DENSE_FROM_ONE_IN = 6
+    # So few dense lanes are kept whole, zeros and all, which saves counting them and a branch for each entry.
+    ALWAYS_DENSE_WIDTH = 32
     # This much of a strip stays in L1 while each of its lanes is written.
     UNITS_PER_CHUNK = 256
 
@@ -78,15 +80,10 @@ cdef class SparsePanel(Formula):
 
     cdef double total_of(self, Rows rows, Py_ssize_t row, double* scale) noexcept nogil:
         """The sum of the pair over this row and a zero row. Also gives the factor to scale the row by."""
-        cdef double value, total = 0
-        cdef int64_t entry
-        if self.unit or self.pair == FC_SQUARED:
-            for entry in range(rows.start(row), rows.start(row + 1)):
-                value = rows.value(entry)
-                total += value * value
-        elif self.pair == FC_ABSOLUTE or self.pair == FC_CHI2:
-            for entry in range(rows.start(row), rows.start(row + 1)):
-                total += fabs(rows.value(entry))
+        cdef double total = 0
+        if self.unit or self.pair == FC_SQUARED or self.pair == FC_ABSOLUTE or self.pair == FC_CHI2:
+            total = self.kernels.exact.total(rows.storage, rows.row(row), rows.n_stored(row),
+                                             self.unit or self.pair == FC_SQUARED)
         scale[0] = 1 / sqrt(total) if self.unit and total else 1
         return self.pair == FC_SQUARED if self.unit else total
 
@@ -96,6 +93,9 @@ cdef class SparsePanel(Formula):
         cdef int64_t* starts = self.postings.starts
         cdef double scale
         self.postings.width = width
+        if not lanes.sparse and width <= ALWAYS_DENSE_WIDTH and not self.unit:
+            self.transpose(lanes, first, count)
+            return
         memset(self.next_entry, 0, self.n_features * sizeof(int64_t))
         for row in range(first, first + count):
             for entry in range(lanes.start(row), lanes.start(row + 1)):
@@ -119,6 +119,16 @@ cdef class SparsePanel(Formula):
                     self.next_entry[feature] += 1
                     self.postings.lanes[at] = row - first
                 self.postings.values[at] = lanes.value(entry) * scale
+
+    cdef void transpose(self, Rows lanes, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t feature, lane, d = self.n_features, width = self.postings.width
+        cdef double scale
+        for feature in range(d):
+            self.postings.starts[feature + 1] = (feature + 1) * width
+            for lane in range(count):
+                self.postings.values[feature * width + lane] = lanes.value((first + lane) * d + feature)
+        for lane in range(count):
+            self.lane_totals[lane] = self.total_of(lanes, first + lane, &scale)
 
     cdef double meet(self, Rows rows, Py_ssize_t row, double* out) noexcept nogil:
         cdef double scale, total = self.total_of(rows, row, &scale)

@@ -141,7 +141,8 @@ cdef class CentreRuler(DenseRuler):
         DenseRuler.__init__(self, measure, probes, targets)
         self.probes = probes
         self.squared_norms = <double*>self.allocate(targets.n_rows, sizeof(double))
-        self.against(FC_SQUARED, self.zeros, 0, targets.n_rows, self.squared_norms)
+        for target in range(targets.n_rows):
+            self.squared_norms[target] = -1  # not yet needed
 
     cdef void aim(self, Rows probes, Py_ssize_t probe) noexcept nogil:
         self.aimed_at = probe
@@ -151,6 +152,9 @@ cdef class CentreRuler(DenseRuler):
         cdef int64_t entry
         cdef double centre, gap, shared, covered, total
         for target in range(first, first + count):
+            if self.squared_norms[target] < 0:
+                self.squared_norms[target] = self.kernels.exact.total(
+                    self.targets.storage, self.targets.row(target), self.targets.n_features, True)
             shared = covered = 0
             for entry in range(self.probes.start(self.aimed_at), self.probes.start(self.aimed_at + 1)):
                 centre = self.targets.value(self.targets.start(target) + self.probes.features[entry])

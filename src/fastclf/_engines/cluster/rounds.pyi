@@ -1,0 +1,6 @@
+from fastclf._engines.arrays import Floats, Indices
+
+def transfers(members: Indices, labels: Indices, weights: Floats) -> tuple[Indices, Indices, Floats]: ...
+def take_means(
+    totals: Floats, sums: Floats, origin: Floats, centres: Floats, means: Floats, peaks: Floats
+) -> Floats | None: ...

@@ -7,9 +7,7 @@ from .workload import FASTCLF, Contender, Workload
 
 
 def _sklearn_style(name, package, algorithm):
-    return Contender(
-        name, f"{package}.neighbors:KNeighborsClassifier", {"algorithm": algorithm, "n_jobs": -1}
-    )
+    return Contender(name, f"{package}.neighbors:KNeighborsClassifier", {"algorithm": algorithm, "n_jobs": -1})
 
 
 NEIGHBOR_PEERS = {
@@ -59,9 +57,7 @@ def matrix(name, title, data, task, *, product=False, **row):
 NEIGHBORS = [
     knn("knn-fashion-u8", "5-NN", "fashion-u8", aim=6, headline=True),
     knn("knn-resnet", "5-NN", "resnet", aim=3, headline=True),
-    knn(
-        "knn-flights", "5-NN", "flights-num:280000:10000", "faiss intelex intelex-tree", aim=5, headline=True
-    ),
+    knn("knn-flights", "5-NN", "flights-num:280000:10000", "faiss intelex intelex-tree", aim=5, headline=True),
     knn("knn-shuttle", "5-NN", "shuttle", "intelex intelex-tree sklearn-tree", aim=2, headline=True),
     knn("knn-l1", "5-NN, L1", "hog:30000:1000", "faiss intelex", metric="manhattan", aim=3, headline=True),
     knn("knn-chi2", "5 nearest, chi-squared", "hog:10000:1000", "chi2", metric="chi2", task=Search),
@@ -71,6 +67,9 @@ NEIGHBORS = [
     knn("knn-resnet-1000", "5-NN", "resnet:25000:1000"),
     knn("knn-k1", "1-NN", "resnet", k=1),
     knn("knn-k100", "100-NN", "resnet", k=100),
+    knn("knn-embeddings-k100", "100-NN", "embeddings", k=100),
+    knn("knn-wide-embeddings", "5-NN", "wide-embeddings:50000:2000"),
+    knn("knn-wide-embeddings-k100", "100-NN", "wide-embeddings:50000:2000", k=100),
     knn("knn-sparse", "5 nearest, cosine", "reviews:20000:1000", "sklearn", metric="cosine", task=Search),
     Workload(
         "knn-cv",
@@ -131,6 +130,22 @@ CLUSTERING = [
         Cluster(start_from_rows=64, margin=SEED_MARGIN),
         "cluster:MiniBatchKMeans",
         SEEDED | {"n_init": 1, "max_iter": 10, "max_no_improvement": None},
+    ),
+    same_name(
+        "kmeans-sparse",
+        "k-means++, 10 centres, 20 rounds",
+        "reviews",
+        Cluster(),
+        "cluster:KMeans",
+        SEEDED | {"n_clusters": 10, "max_iter": 20},
+    ),
+    same_name(
+        "kmeans-minibatch-sparse",
+        "Mini-batch k-means++, 20 centres, 3 epochs",
+        "reviews",
+        Cluster(margin=SEED_MARGIN),
+        "cluster:MiniBatchKMeans",
+        SEEDED | {"n_clusters": 20, "max_iter": 3, "max_no_improvement": None},
     ),
 ]
 

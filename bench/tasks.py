@@ -130,7 +130,7 @@ class Cluster(Task):
 
     def judge(self, evidence, data):
         objective = {
-            name: float(float64_matrix(data.X, centres, "sqeuclidean").min(axis=1).sum())
+            name: float(np.square(float64_matrix(data.X, centres, "euclidean").min(axis=1)).sum())
             for name, centres in evidence.items()
         }
         best = np.nanmin(list(objective.values()))

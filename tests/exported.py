@@ -97,8 +97,6 @@ def assert_same_answers(actual, expected, tolerance=0.0):
     for name, values in expected.items():
         if tolerance and values.dtype.kind == "f":
             size = abs(values[np.isfinite(values)]).max()
-            assert_allclose(
-                actual[name], values, rtol=0, atol=tolerance * size, equal_nan=False, err_msg=name
-            )
+            assert_allclose(actual[name], values, rtol=0, atol=tolerance * size, equal_nan=False, err_msg=name)
         else:
             assert_array_equal(actual[name], values, err_msg=name)

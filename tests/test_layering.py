@@ -64,9 +64,7 @@ FORBIDDEN = {
     "scikit-learn below the input layer or in the reference": lambda part, name: (
         is_scikit_learn(name) and LAYER.get(part, 0) < LAYER["_base"]
     ),
-    "a private part of scikit-learn": lambda part, name: (
-        is_scikit_learn(name) and re.search(r"\._(?!_)", name)
-    ),
+    "a private part of scikit-learn": lambda part, name: is_scikit_learn(name) and re.search(r"\._(?!_)", name),
     "code shared with the reference": lambda part, name: (
         part_of(name) and (part == "reference") != (part_of(name) == "reference")
     ),
@@ -75,9 +73,7 @@ FORBIDDEN = {
 
 @pytest.mark.parametrize("rule", FORBIDDEN)
 def test_nothing_forbidden_is_imported(rule):
-    broken = [
-        f"{path.relative_to(SOURCE)}: {name}" for path, name in IMPORTS if FORBIDDEN[rule](PART[path], name)
-    ]
+    broken = [f"{path.relative_to(SOURCE)}: {name}" for path, name in IMPORTS if FORBIDDEN[rule](PART[path], name)]
     assert broken == []
 
 

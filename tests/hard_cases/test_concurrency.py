@@ -47,9 +47,7 @@ def test_one_model_shared_between_threads(estimator):
 @every_estimator()
 def test_fit_in_a_child_forked_after_a_threaded_fit(estimator):
     expected = run(estimator, 2)
-    child = multiprocessing.get_context("fork").Process(
-        target=lambda: assert_same_answers(run(estimator, 2), expected)
-    )
+    child = multiprocessing.get_context("fork").Process(target=lambda: assert_same_answers(run(estimator, 2), expected))
     child.start()
     child.join(timeout=20)
     status = child.exitcode

@@ -51,16 +51,12 @@ def assert_sparse_equals_dense(estimator, matrix, y, queries):
     assert_same_answers(answers(fitted(estimator, matrix, y), queries), expected, ROUNDING)
     for now, then in zip((matrix, queries), before, strict=True):
         for part in ("data", "indices", "indptr"):
-            assert_array_equal(
-                getattr(now, part), getattr(then, part), err_msg=f"the caller's {part} changed"
-            )
+            assert_array_equal(getattr(now, part), getattr(then, part), err_msg=f"the caller's {part} changed")
 
 
 @every_estimator(takes_sparse)
 def test_narrow_sparse_or_dense(estimator):
-    assert_sparse_equals_dense(
-        estimator, sp.csr_array(X * (X > -1)), Y, sp.csr_array(QUERIES * (QUERIES > -1))
-    )
+    assert_sparse_equals_dense(estimator, sp.csr_array(X * (X > -1)), Y, sp.csr_array(QUERIES * (QUERIES > -1)))
 
 
 @every_estimator(takes_wide_sparse)
@@ -75,9 +71,7 @@ def test_wide_sparse_or_dense(estimator):
 def test_every_sparse_format(estimator):
     expected = answers(fitted(estimator, X, Y), QUERIES)
     for container in (sp.csr_matrix, sp.csc_array, sp.coo_array, sp.lil_array, sp.dok_array, sp.bsr_array):
-        assert_same_answers(
-            answers(fitted(estimator, container(X), Y), container(QUERIES)), expected, ROUNDING
-        )
+        assert_same_answers(answers(fitted(estimator, container(X), Y), container(QUERIES)), expected, ROUNDING)
 
 
 def read_only(array, _):
@@ -138,9 +132,7 @@ def test_weights_or_repeated_rows(estimator, lowest):
     rows = np.where(counts[:, None] == 0, 1e3, X)
     estimator = configured(estimator, init=QUERIES[:3])
     expected = answers(fitted(estimator, rows.repeat(counts, axis=0), Y.repeat(counts)), QUERIES)
-    assert_same_answers(
-        answers(fitted(estimator, rows, Y, sample_weight=counts), QUERIES), expected, ROUNDING
-    )
+    assert_same_answers(answers(fitted(estimator, rows, Y, sample_weight=counts), QUERIES), expected, ROUNDING)
 
 
 @every_estimator(is_classifier)

@@ -86,9 +86,7 @@ def test_large_offset_costs_rbf_no_accuracy(isa, dtype):
 def test_a_shared_empty_bin_adds_nothing(isa, metric):
     X = abs(blobs()[0])
     padded = np.insert(X, 2, 0, axis=1)
-    assert_allclose(
-        pairwise_kernels(padded, metric=metric), pairwise_kernels(X, metric=metric), equal_nan=False
-    )
+    assert_allclose(pairwise_kernels(padded, metric=metric), pairwise_kernels(X, metric=metric), equal_nan=False)
 
 
 @pytest.mark.parametrize("metric", NON_NEGATIVE_METRICS)

@@ -25,9 +25,7 @@ def test_matches_reference(isa, weights, problem, k, metric, class_weight):
     (X, queries), y = problem.arrays(metric), problem.labels()
     distance, indices = nearest(distances(queries, X, metric), k)
     expected = vote(y[indices], vote_weights(distance, weights), 3, class_weight)
-    model = KNeighborsClassifier(
-        k, weights=weights, metric=metric, class_weight=dict(enumerate(class_weight))
-    )
+    model = KNeighborsClassifier(k, weights=weights, metric=metric, class_weight=dict(enumerate(class_weight)))
     shares = model.fit(X, y).predict_proba(queries)
     assert_allclose(shares, expected, rtol=1e-12)
     assert_array_equal(model.predict(queries), shares.argmax(axis=1))

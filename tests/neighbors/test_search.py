@@ -102,9 +102,7 @@ def test_mahalanobis_learns_the_shrunk_covariance(rows, features):
     search = NearestNeighbors(metric="mahalanobis").fit(X * units)
     VI = np.linalg.inv(shrunk_covariance(X))
     assert_allclose(search.effective_metric_params_["VI"] * np.outer(units, units), VI, atol=1e-8)
-    assert_nearest_to_rounding(
-        search.kneighbors(queries * units), distances(queries, X, "mahalanobis", VI=VI)
-    )
+    assert_nearest_to_rounding(search.kneighbors(queries * units), distances(queries, X, "mahalanobis", VI=VI))
 
 
 def test_mahalanobis_gives_a_constant_column_variance_one():
@@ -139,9 +137,7 @@ def test_radius_search_includes_the_boundary(isa, problem, metric, algorithm):
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
 def test_ties_on_a_grid_go_to_the_lower_row(algorithm, metric):
     grid = np.random.default_rng(0).permutation(np.indices((40, 40)).reshape(2, -1).T)
-    found = (
-        NearestNeighbors(n_neighbors=3, metric=metric, algorithm=algorithm).fit(grid).kneighbors(grid[:90])
-    )
+    found = NearestNeighbors(n_neighbors=3, metric=metric, algorithm=algorithm).fit(grid).kneighbors(grid[:90])
     assert_identical(found, nearest(distances(grid[:90], grid, metric), 3))
 
 

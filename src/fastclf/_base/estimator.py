@@ -27,7 +27,7 @@ class Estimator(BaseEstimator):
         return "n_features_in_" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.input_tags.sparse = True
         return tags
 
@@ -62,11 +62,7 @@ class Estimator(BaseEstimator):
         elif fitted_names is not None and table.names is None:
             message = f"X does not have valid feature names, but {name} was fitted with feature names"
             warnings.warn(message, stacklevel=3)
-        elif (
-            fitted_names is not None
-            and table.names is not None
-            and not np.array_equal(fitted_names, table.names)
-        ):
+        elif fitted_names is not None and table.names is not None and not np.array_equal(fitted_names, table.names):
             raise ValueError(_describe_mismatch(fitted_names, table.names))
         if table.n_features != self.n_features_in_:
             raise ValueError(

@@ -56,28 +56,18 @@ class Table:
         first_row = 0 if rows is None else rows.start
         if dtype is not np.uint8 and not np.isfinite(largest_magnitude(stored, team)):
             value, place = self._locate(block, ~np.isfinite(stored), first_row)
-            raise ValueError(
-                f"Input {self.label} contains {'NaN' if np.isnan(value) else 'infinity'} in {place}."
-            )
+            raise ValueError(f"Input {self.label} contains {'NaN' if np.isnan(value) else 'infinity'} in {place}.")
         if non_negative and stored.size and stored.min() < 0:
             value, place = self._locate(block, stored < 0, first_row)
             raise ValueError(
                 f"Negative values in data passed to {non_negative}: {self.label} has {value:g} in {place}."
             )
-        return (
-            block.toarray()
-            if not isinstance(block, np.ndarray) and densify and self._is_nearly_dense
-            else block
-        )
+        return block.toarray() if not isinstance(block, np.ndarray) and densify and self._is_nearly_dense else block
 
     def batches(self, work_bytes_per_row: float) -> Iterator[slice]:
         """Slices of rows whose conversion and work both fit in bounded memory."""
         values = self.values
-        ready = (
-            isinstance(values, np.ndarray)
-            and values.flags.c_contiguous
-            and values.dtype in (np.uint8, "f", "d")
-        )
+        ready = isinstance(values, np.ndarray) and values.flags.c_contiguous and values.dtype in (np.uint8, "f", "d")
         copied = self.n_features if self._is_nearly_dense else 2 * values.size / self.n_rows
         return row_blocks(self.n_rows, work_bytes_per_row + (0 if ready else 8 * copied))
 
@@ -105,7 +95,7 @@ def read_features(X: Features, label: str = "X") -> Table:
     if nw.dependencies.is_into_dataframe(X):
         X, names = _read_frame(X, label)
     elif isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     elif isinstance(X, np.matrix):
         X = np.asarray(X)
     X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name=label)
@@ -122,24 +112,18 @@ def _read_frame(X: Features, label: str) -> tuple[Array, Array | None]:
         return np.empty(frame.shape), None
     columns = frame.columns
     # Frames of plain numbers, which nearly all are, convert in one call and often without a copy.
-    values = (
-        frame.to_numpy() if not any(dtype.is_temporal() for dtype in set(frame.schema.values())) else None
-    )
+    values = frame.to_numpy() if not any(dtype.is_temporal() for dtype in set(frame.schema.values())) else None
     if values is None or values.dtype.kind not in "biuf":
         values = np.column_stack([_read_column(frame.get_column(name), label) for name in columns])
     return values, np.array(columns, object) if all(isinstance(name, str) for name in columns) else None
 
 
 def _read_column(column: Any, label: str) -> Array:
-    problem = (
-        f"Column {column.name!r} of {label} is not numeric ({column.dtype}). Encode it as numbers first."
-    )
+    problem = f"Column {column.name!r} of {label} is not numeric ({column.dtype}). Encode it as numbers first."
     if column.dtype.is_temporal():
         raise ValueError(problem)
     try:
-        return np.where(column.is_null().to_numpy(), np.nan, column.to_numpy().astype(object)).astype(
-            np.float64
-        )
+        return np.where(column.is_null().to_numpy(), np.nan, column.to_numpy().astype(object)).astype(np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(problem) from error
 
@@ -153,9 +137,7 @@ def _engine_dtype(dtype: np.dtype[Any]) -> type[np.generic]:
 
 def _checked_csr(X: Any) -> Sparse:
     if X.shape[1] >= 2**31:
-        raise ValueError(
-            f"A sparse matrix may have at most {2**31 - 1:,} columns; this one has {X.shape[1]:,}."
-        )
+        raise ValueError(f"A sparse matrix may have at most {2**31 - 1:,} columns; this one has {X.shape[1]:,}.")
     return sp.csr_array(X)
 
 

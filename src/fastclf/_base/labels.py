@@ -23,7 +23,7 @@ def read_labels(y: Labels, n_rows: int, owner: str) -> tuple[Array, Indices]:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
     if nw.dependencies.is_into_series(y) and (missing := nw.from_native(y, series_only=True).is_null()).any():
         raise ValueError(f"Input y contains NaN: the label of row {missing.to_numpy().argmax()} is missing.")
-    labels = y if sp.issparse(y) else np.asarray(y)
+    labels: Any = y if sp.issparse(y) else np.asarray(y)
     if labels.ndim == 2 and labels.shape[1] > 1:
         raise ValueError(
             f"{owner} takes one label for each row, but y has {labels.shape[1]} columns. "
@@ -32,9 +32,7 @@ def read_labels(y: Labels, n_rows: int, owner: str) -> tuple[Array, Indices]:
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
     if len(labels) != n_rows:
-        raise ValueError(
-            f"Found inconsistent numbers of samples: X has {n_rows} rows and y has {len(labels)}."
-        )
+        raise ValueError(f"Found inconsistent numbers of samples: X has {n_rows} rows and y has {len(labels)}.")
     if labels.dtype.kind == "T" or (labels.dtype.kind == "U" and _has_non_text(y)):
         labels = np.asarray(y, object).ravel()  # NumPy would have spelled a NaN among strings as "nan"
     items, codes = distinct(labels)
@@ -43,9 +41,7 @@ def read_labels(y: Labels, n_rows: int, owner: str) -> tuple[Array, Indices]:
         classes, ranks = np.unique(items, return_inverse=True)
     except TypeError as error:
         kinds = sorted({type(item).__name__ for item in items})
-        raise ValueError(
-            f"The labels in y cannot be sorted, because they mix {' and '.join(kinds)}."
-        ) from error
+        raise ValueError(f"The labels in y cannot be sorted, because they mix {' and '.join(kinds)}.") from error
     renumber(codes, ranks)
     return classes, codes
 
@@ -59,13 +55,9 @@ def _check_classes(items: Array, codes: Indices) -> None:
         return
     for code, item in enumerate(items.tolist()):
         if item is None or (isinstance(item, float | np.floating) and not np.isfinite(item)):
-            raise ValueError(
-                f"Input y contains NaN or infinity: row {(codes == code).argmax()} has the label {item}."
-            )
+            raise ValueError(f"Input y contains NaN or infinity: row {(codes == code).argmax()} has the label {item}.")
         if isinstance(item, complex) or (isinstance(item, float | np.floating) and item != round(item)):
-            raise ValueError(
-                f"Unknown label type: continuous. A classifier needs classes, but y holds {item}."
-            )
+            raise ValueError(f"Unknown label type: continuous. A classifier needs classes, but y holds {item}.")
 
 
 def read_weights(sample_weight: Weights | None, n_rows: int) -> Floats:

@@ -19,15 +19,11 @@ class Rule:
     accepts: Callable[[Any], bool]
 
     def __or__(self, other: "Rule") -> "Rule":
-        return Rule(
-            f"{self.description} or {other.description}", lambda v: self.accepts(v) or other.accepts(v)
-        )
+        return Rule(f"{self.description} or {other.description}", lambda v: self.accepts(v) or other.accepts(v))
 
     def check(self, name: str, value: object, owner: str) -> None:
         if not self.accepts(value):
-            raise ParameterError(
-                f"The {name!r} parameter of {owner} must be {self.description}. Got {value!r}."
-            )
+            raise ParameterError(f"The {name!r} parameter of {owner} must be {self.description}. Got {value!r}.")
 
 
 def integer(least: int) -> Rule:

@@ -30,9 +30,7 @@ def allocate(n_rows: int, n_columns: int, dtype: type[np.generic], n_alike: int 
     # A system that overcommits would grant the array, and kill the process while it is being filled.
     needed = n_alike * n_rows * n_columns * np.dtype(dtype).itemsize
     if needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
-        raise MemoryError(
-            f"A {n_rows:,} x {n_columns:,} result needs {needed / 1e9:,.0f} GB, more than there is."
-        )
+        raise MemoryError(f"A {n_rows:,} x {n_columns:,} result needs {needed / 1e9:,.0f} GB, more than there is.")
     return np.empty((n_rows, n_columns), dtype)
 
 

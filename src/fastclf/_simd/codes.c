@@ -132,7 +132,8 @@ INLINE void one_grid_tile(int strips, const char *const *rows, const char *first
     for (ptrdiff_t j = 0; j < depth; j++) {
         vint64 lanes[TILE_STRIPS];
         UNROLLED for (int s = 0; s < strips; s++) lanes[s] = ((const vint64 *)(first_strip + s * strip_bytes))[j];
-        FOR_EACH_CELL(GRID_HEIGHT, strips) sums[r][s] += byte_distances(((const int64_t *)rows[r])[j] + (vint64){0}, lanes[s]);
+        FOR_EACH_CELL(GRID_HEIGHT, strips)
+            sums[r][s] += byte_distances(((const int64_t *)rows[r])[j] + (vint64){0}, lanes[s]);
     }
     FOR_EACH_CELL(GRID_HEIGHT, strips)
         ((half_vfloat *)(out + r * stride))[s] =
@@ -146,4 +147,5 @@ static void grid_tile(const void *const *rows, ptrdiff_t n_rows, const fc_panel 
                                 out + row * stride + strip * DOUBLES, stride));
 }
 
-const fc_code_kernels TABLE(fc_codes_) = {mix, encode_bytes, encode_words, byte_tile, word_tile, encode_grid, grid_tile};
+const fc_code_kernels TABLE(fc_codes_) = {
+    mix, encode_bytes, encode_words, byte_tile, word_tile, encode_grid, grid_tile};

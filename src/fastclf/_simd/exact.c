@@ -48,7 +48,8 @@ INLINE void sums_of(fc_pair pair, double p, fc_storage storage, const void *rows
     ptrdiff_t row_bytes = n * item_bytes(storage);
     for (ptrdiff_t r = 0; r < n_rows; r++) {
         const char *row = (const char *)rows + r * row_bytes;
-        out[r] = n > LONGEST_PART ? long_sum(pair, p, storage, row, probe, 0, n) : part_sum(pair, p, storage, row, probe, 0, n);
+        out[r] = n > LONGEST_PART ? long_sum(pair, p, storage, row, probe, 0, n)
+                                  : part_sum(pair, p, storage, row, probe, 0, n);
     }
 }
 
@@ -94,7 +95,8 @@ INLINE double total_of(fc_pair pair, fc_storage storage, const void *values, ptr
 }
 
 static double total(fc_storage storage, const void *values, ptrdiff_t n, int squares) {
-    WITH_STORAGE(storage, return squares ? total_of(FC_SQUARED, STORAGE, values, n) : total_of(FC_ABSOLUTE, STORAGE, values, n));
+    if (squares) WITH_STORAGE(storage, return total_of(FC_SQUARED, STORAGE, values, n));
+    WITH_STORAGE(storage, return total_of(FC_ABSOLUTE, STORAGE, values, n));
 }
 
 INLINE void accumulate_from(fc_storage storage, const void *row, ptrdiff_t n, const double *origin, double weight,
@@ -141,7 +143,8 @@ INLINE void overlap_of(fc_pair pair, fc_storage storage, const void *values, con
             for (ptrdiff_t lane = 0; lane < postings.width; lane += DOUBLES)
                 *(vdouble *)(out + lane) += shared_part(pair, x, *(const vdouble *)(postings.values + start + lane));
         else
-            for (int64_t j = start; j < stop; j++) out[postings.lanes[j]] += shared_part(pair, x, splat(postings.values[j]))[0];
+            for (int64_t j = start; j < stop; j++)
+                out[postings.lanes[j]] += shared_part(pair, x, splat(postings.values[j]))[0];
     }
 }
 

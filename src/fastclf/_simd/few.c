@@ -60,8 +60,13 @@ static void improvements(const fc_few *few, ptrdiff_t first, ptrdiff_t n_rows, c
         vdouble own = {0}, weight = {0};
         vint64 bits = {0};
         UNROLLED for (int i = 0; i < DOUBLES; i++) rows[i] = r + i;
-        if (r + DOUBLES <= stop) own = *(const vdouble *)(closest + r), weight = *(const vdouble *)(weights + r);
-        else memcpy(&own, closest + r, (stop - r) * sizeof(double)), memcpy(&weight, weights + r, (stop - r) * sizeof(double));
+        if (r + DOUBLES <= stop) {
+            own = *(const vdouble *)(closest + r);
+            weight = *(const vdouble *)(weights + r);
+        } else { /* missing rows gain nothing */
+            memcpy(&own, closest + r, (stop - r) * sizeof(double));
+            memcpy(&weight, weights + r, (stop - r) * sizeof(double));
+        }
         turn(few, rows, stop - r, features);
         for (ptrdiff_t c = 0; c < few->n_centres; c++) {
             vdouble gain = own - squared_gaps(features, few->centres + c * few->n_features, few->n_features);

@@ -104,7 +104,7 @@ typedef struct {
     ptrdiff_t n_features, n_centres;
 } fc_few;
 
-/* The same squared distances as fc_exact_kernels gives, for several rows at once. Outputs have room for whole vectors. */
+/* The squared distances of fc_exact_kernels, for several rows at once. Outputs have room for whole vectors. */
 typedef struct {
     /* Each listed row's nearest centre, the lower one on a tie, and its distances to the nearest two. */
     void (*nearest)(const fc_few *few, const int64_t *rows, ptrdiff_t n_rows, int64_t *labels, double *distances,

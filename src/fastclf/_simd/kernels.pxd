@@ -45,12 +45,14 @@ cdef extern from "kernels.h" nogil:
         void (*transform)(const fc_transform*, const void*, ptrdiff_t, void*) noexcept nogil
 
     ctypedef struct fc_exact_kernels:
-        void (*sums)(fc_pair, double, fc_storage, const void*, ptrdiff_t, const double*, ptrdiff_t, double*) noexcept nogil
-        double (*sparse_sum)(fc_pair, double, double*, const double*, const int32_t*, ptrdiff_t, ptrdiff_t) noexcept nogil
+        void (*sums)(fc_pair, double, fc_storage, const void*, ptrdiff_t, const double*, ptrdiff_t,
+                     double*) noexcept nogil
+        double (*sparse_sum)(fc_pair, double, double*, const double*, const int32_t*, ptrdiff_t,
+                             ptrdiff_t) noexcept nogil
         double (*total)(fc_storage, const void*, ptrdiff_t, int) noexcept nogil
         void (*accumulate)(fc_storage, const void*, ptrdiff_t, const double*, double, double*, double*) noexcept nogil
         void (*overlap)(fc_pair, fc_storage, const void*, const int32_t*, ptrdiff_t, double, const fc_postings*,
-                     double*) noexcept nogil
+                        double*) noexcept nogil
 
     ctypedef struct fc_few:
         fc_storage storage
@@ -74,7 +76,7 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef struct fc_select_kernels:
         ptrdiff_t (*within_reach)(const float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, const float*, const float*, int,
-                               int32_t*) noexcept nogil
+                                  int32_t*) noexcept nogil
         void (*insert_sorted)(float*, ptrdiff_t, float) noexcept nogil
         void (*rank_lows)(float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, const float*, fc_ranking*) noexcept nogil
         uint32_t (*leaf)(fc_pair, const float*, const float*, ptrdiff_t, float, float*) noexcept nogil

@@ -56,6 +56,7 @@ INLINE const char *strip_at(const fc_panel *panel, ptrdiff_t strip) { return pan
             else { const int STRIPS = 1; call; }                                    \
         }
 
-#define FOR_EACH_CELL(height, strips) UNROLLED for (int r = 0; r < (height); r++) UNROLLED for (int s = 0; s < (strips); s++)
+#define FOR_EACH_CELL(height, strips) \
+    UNROLLED for (int r = 0; r < (height); r++) UNROLLED for (int s = 0; s < (strips); s++)
 
 #endif

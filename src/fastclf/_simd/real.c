@@ -56,7 +56,8 @@ INLINE void one_tile(fc_pair pair, int strips, const char *const *rows, const ch
     for (ptrdiff_t j = start; j < stop; j++) {
         vreal lanes[TILE_STRIPS];
         UNROLLED for (int s = 0; s < strips; s++) lanes[s] = ((const vreal *)(first_strip + s * strip_bytes))[j];
-        FOR_EACH_CELL(HEIGHT, strips) sums[r][s] = add_pair(pair, sums[r][s], splat(((const real *)rows[r])[j]), lanes[s]);
+        FOR_EACH_CELL(HEIGHT, strips)
+            sums[r][s] = add_pair(pair, sums[r][s], splat(((const real *)rows[r])[j]), lanes[s]);
     }
     if (start) FOR_EACH_CELL(HEIGHT, strips) sums[r][s] = join_sums(pair, sums[r][s], ((vreal *)(out + r * stride))[s]);
     FOR_EACH_CELL(HEIGHT, strips) ((vreal *)(out + r * stride))[s] = sums[r][s];
@@ -86,7 +87,8 @@ static ptrdiff_t expand(void *sums, ptrdiff_t n, double factor, double row_total
         vreal totals = (real)row_total + *(const vreal *)((const real *)lane_totals + j);
         *sum = (real)factor * *sum + totals;
         uint32_t lost = at_most(splat(0), *sum - (real)tolerance * totals) ^ ((1u << LANES) - 1);
-        for (; lost && j + __builtin_ctz(lost) < n; lost &= lost - 1) cancelled[count++] = (int32_t)j + __builtin_ctz(lost);
+        for (; lost && j + __builtin_ctz(lost) < n; lost &= lost - 1)
+            cancelled[count++] = (int32_t)j + __builtin_ctz(lost);
     }
     return count;
 }

@@ -45,8 +45,8 @@ static void rank_lows(float *estimates, ptrdiff_t n_rows, ptrdiff_t n_lanes, ptr
         for (int32_t j = 0; j < n_lanes; j += FLOATS) {
             vfloat *cell = (vfloat *)(estimates + r * stride + j);
             vint32 lanes = first_lanes + j;
-            vfloat low = choose(lanes < (int32_t)n_lanes, square_root(*cell) - *(const vfloat *)(lane_errors + j), splat(INFINITY));
-            *cell = low;
+            vfloat low = square_root(*cell) - *(const vfloat *)(lane_errors + j);
+            *cell = low = choose(lanes < (int32_t)n_lanes, low, splat(INFINITY));
             where = (vint32)choose(low < best, (vfloat)lanes, (vfloat)where);
             second = minimum(second, maximum(best, low));
             best = minimum(best, low);

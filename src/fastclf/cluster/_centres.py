@@ -1,8 +1,9 @@
 """What the k-means estimators share: seeding, and everything that is done with fitted centres."""
 
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
@@ -20,7 +21,7 @@ from fastclf._engines.pairwise.matrix import pairwise_matrix
 from fastclf._engines.pairwise.measure import EUCLIDEAN
 
 
-class CentreClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+class CentreClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator, ABC):
     _rules: ClassVar[dict[str, Rule]] = {
         "init": one_of("k-means++", "random") | CALLABLE | ARRAY,
         "max_iter": integer(1),
@@ -36,7 +37,8 @@ class CentreClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
     tol: float
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
+        assert tags.transformer_tags is not None
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -60,7 +62,7 @@ class CentreClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
     def _n_runs(self, for_random_seeds: int) -> int:
         if not (isinstance(self.init, str) or callable(self.init)):
             if self.n_init not in ("auto", 1):
-                message = f"Explicit initial center position passed: running once instead of n_init={self.n_init} times."
+                message = f"Explicit initial center position passed: running once, not n_init={self.n_init} times."
                 warnings.warn(message, RuntimeWarning, stacklevel=4)
             return 1
         if self.n_init == "auto":
@@ -71,7 +73,7 @@ class CentreClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
         if isinstance(self.init, str) and self.init == "k-means++":
             return kmeans_plus_plus(points, weights, self.n_clusters, random)
         if isinstance(self.init, str):
-            too_few = np.count_nonzero(weights) < self.n_clusters
+            too_few = bool(np.count_nonzero(weights) < self.n_clusters)
             return points.take(random.choice(len(weights), self.n_clusters, too_few, weights / weights.sum()))
         given = self.init
         if callable(given):
@@ -91,7 +93,12 @@ class CentreClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
             points = Points(table.matrix(team, batch), len(centres), team, revisited=False)
             yield batch, points, centres, points.nearest(centres)
 
-    def fit_predict(self, X: Features, y: object = None, sample_weight: Weights | None = None) -> Array:
+    @abstractmethod
+    def fit(self, X: Features, y: object = None, sample_weight: Weights | None = None) -> Self: ...
+
+    def fit_predict(  # type: ignore[override]
+        self, X: Features, y: object = None, sample_weight: Weights | None = None
+    ) -> Array:
         """Fit, and return the cluster of each row."""
         self.fit(X, sample_weight=sample_weight)
         return self.labels_ if "labels_" in vars(self) else self.predict(X)
@@ -113,6 +120,4 @@ class CentreClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
         table = self._query_table(X)
         weights = read_weights(sample_weight, table.n_rows)
         batches = self._assigned_batches(table)
-        return -sum(
-            points.inertia(centres, labels, weights[batch]) for batch, points, centres, labels in batches
-        )
+        return -sum(points.inertia(centres, labels, weights[batch]) for batch, points, centres, labels in batches)

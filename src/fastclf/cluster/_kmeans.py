@@ -108,6 +108,9 @@ class KMeans(CentreClustering):
         self.cluster_centers_, self.labels_ = best.centres, best.labels.astype(np.int32)
         self.inertia_, self.n_iter_ = best.inertia, best.n_rounds
         if (n_found := np.count_nonzero(np.bincount(best.labels))) < self.n_clusters:
-            message = f"Number of distinct clusters ({n_found}) is below n_clusters ({self.n_clusters}). X may have too few distinct rows."
+            message = (
+                f"Number of distinct clusters ({n_found}) found smaller than n_clusters ({self.n_clusters}). "
+                "X may have too few distinct rows."
+            )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self

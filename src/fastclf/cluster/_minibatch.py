@@ -147,9 +147,7 @@ class MiniBatchKMeans(CentreClustering):
         return self
 
     def _new_schedule(self, n_rows: int) -> Schedule:
-        return Schedule(
-            min(self.batch_size, n_rows), self.reassignment_ratio, check_random_state(self.random_state)
-        )
+        return Schedule(min(self.batch_size, n_rows), self.reassignment_ratio, check_random_state(self.random_state))
 
     def _n_sampled(self, n_rows: int) -> int:
         size = self.init_size or 3 * self._schedule.batch_size
@@ -174,9 +172,7 @@ class MiniBatchKMeans(CentreClustering):
     def _best_seeds(self, points: Points, weights: Floats) -> Floats:
         n_sampled = self._n_sampled(len(weights))
         judges = self._schedule.random.randint(0, len(weights), n_sampled)
-        trials = [
-            self._sampled_seeds(points, weights, n_sampled) for _ in range(self._n_runs(for_random_seeds=3))
-        ]
+        trials = [self._sampled_seeds(points, weights, n_sampled) for _ in range(self._n_runs(for_random_seeds=3))]
         if len(trials) == 1:
             return trials[0]
         return min(

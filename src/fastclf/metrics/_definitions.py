@@ -80,9 +80,7 @@ def _float_rows(X: Matrix) -> list[Any]:
 
 def _haversine(X: Array, Y: Array) -> Floats:
     if X.shape[1] != 2:
-        raise ValueError(
-            f"The haversine metric needs 2 columns, latitude and longitude in radians; got {X.shape[1]}."
-        )
+        raise ValueError(f"The haversine metric needs 2 columns, latitude and longitude in radians; got {X.shape[1]}.")
     north, east = (np.sin((X[:, None, axis] - Y[:, axis]) / 2) ** 2 for axis in (0, 1))
     angles: Floats = 2 * np.arcsin(np.sqrt(np.minimum(north + np.cos(X[:, :1]) * np.cos(Y[:, 0]) * east, 1)))
     return angles
@@ -91,9 +89,7 @@ def _haversine(X: Array, Y: Array) -> Floats:
 def _minkowski(d: int, p: float = 2, w: Any = None) -> Measure | Foreign:
     if w is not None:
         return Foreign("minkowski", {"p": p, "w": w})
-    return {1: MANHATTAN, 2: EUCLIDEAN, inf: CHEBYSHEV}.get(p) or Measure(
-        "power", "raise", exponent=1 / p, p=p
-    )
+    return {1: MANHATTAN, 2: EUCLIDEAN, inf: CHEBYSHEV}.get(p) or Measure("power", "raise", exponent=1 / p, p=p)
 
 
 def _mahalanobis(d: int, VI: Any = None, V: Any = None) -> Measure:
@@ -105,7 +101,7 @@ def _mahalanobis(d: int, VI: Any = None, V: Any = None) -> Measure:
         scale = np.sqrt(np.abs(np.diag(matrix)))
         if not scale.all() or np.linalg.matrix_rank(matrix / np.outer(scale, scale)) < d:
             raise ValueError("The covariance V is singular, so the Mahalanobis metric needs VI to be given.")
-        matrix = np.linalg.inv(matrix)
+        matrix = np.asarray(np.linalg.inv(matrix), np.float64)
     return Measure("squared", "sqrt", form=matrix)
 
 
@@ -162,9 +158,7 @@ def define(
     known = list(inspect.signature(definition).parameters)[1:] if params else []
     for name, value in params.items():
         if name not in known and not lenient:
-            raise ParameterError(
-                f"The {metric!r} metric has no parameter {name!r}. It takes {known or 'none'}."
-            )
+            raise ParameterError(f"The {metric!r} metric has no parameter {name!r}. It takes {known or 'none'}.")
         if name in known and name in PARAMETER_RULES:
             PARAMETER_RULES[name].check(name, value, f"the {metric!r} metric")
     return definition(d, **{name: value for name, value in params.items() if name in known})

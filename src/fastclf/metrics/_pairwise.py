@@ -107,9 +107,7 @@ def pairwise_kernels(
     left, right, team = _read(X, Y, metric, n_jobs)
     if metric == "precomputed":
         return _precomputed(left, team, None)
-    return _compute(
-        left, right, metric, define(KERNELS, metric, left.n_features, params, lenient=filter_params), team
-    )
+    return _compute(left, right, metric, define(KERNELS, metric, left.n_features, params, lenient=filter_params), team)
 
 
 def _read(X: Features, Y: Features | None, metric: Metric, n_jobs: int | None) -> tuple[Table, Table, Team]:
@@ -118,15 +116,12 @@ def _read(X: Features, Y: Features | None, metric: Metric, n_jobs: int | None) -
     right = left if Y is None or Y is X else read_features(Y, "Y")
     if metric == "precomputed":
         if left.n_features != right.n_rows:
-            raise ValueError(
-                f"A precomputed matrix needs {right.n_rows} columns; its shape is {left.values.shape}."
-            )
+            raise ValueError(f"A precomputed matrix needs {right.n_rows} columns; its shape is {left.values.shape}.")
     elif left.n_features != right.n_features:
-        raise ValueError(
-            f"Incompatible dimension: X has {left.n_features} features and Y has {right.n_features}."
-        )
+        raise ValueError(f"Incompatible dimension: X has {left.n_features} features and Y has {right.n_features}.")
     elif left.names is not None and right.names is not None and set(left.names) == set(right.names):
-        if moved := left.names[left.names != right.names].tolist():
+        moved = left.names[left.names != right.names].tolist()
+        if moved:
             raise ValueError(f"X and Y have the same columns in different orders; these have moved: {moved}.")
     return left, right, Team(n_jobs)
 

@@ -37,6 +37,4 @@ def cross_validate_candidates(X: Features, y: Labels, n_folds: int) -> Iterator[
     for candidate in candidates():
         runs = cross_validate(candidate, X, y, cv=folds, error_score="raise")
         scores = runs["test_score"]
-        yield Outcome(
-            repr(candidate), scores.mean(), scores.std(), runs["fit_time"].mean(), runs["score_time"].mean()
-        )
+        yield Outcome(repr(candidate), scores.mean(), scores.std(), runs["fit_time"].mean(), runs["score_time"].mean())

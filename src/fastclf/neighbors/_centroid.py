@@ -91,9 +91,7 @@ class NearestCentroid(ClassifierMixin, Estimator):
         table, team = self._training_table(X), self._team()
         self.classes_, codes = read_labels(y, table.n_rows, type(self).__name__)
         if len(self.classes_) < 2:
-            raise ValueError(
-                f"NearestCentroid needs at least 2 classes, but y has only one class: {self.classes_[0]}."
-            )
+            raise ValueError(f"NearestCentroid needs at least 2 classes, but y has only one class: {self.classes_[0]}.")
         X, weights = table.matrix(team), read_weights(sample_weight, table.n_rows)
         moments = group_moments(Rows(X), codes, len(self.classes_), weights, team)
         by_median = self.center == "median" or (
@@ -110,14 +108,8 @@ class NearestCentroid(ClassifierMixin, Estimator):
             priors = class_totals if self.priors == "empirical" else np.ones_like(class_totals)
         else:
             priors = np.asarray(self.priors, np.float64)
-            if (
-                priors.shape != class_totals.shape
-                or not (priors >= 0).all()
-                or not 0 < priors @ class_totals < np.inf
-            ):
-                raise ValueError(
-                    f"priors must be {len(class_totals)} non-negative numbers, not all 0. Got {priors}."
-                )
+            if priors.shape != class_totals.shape or not (priors >= 0).all() or not 0 < priors @ class_totals < np.inf:
+                raise ValueError(f"priors must be {len(class_totals)} non-negative numbers, not all 0. Got {priors}.")
             if not np.isclose(priors.sum(), 1):
                 warnings.warn("The priors do not sum to 1, so they have been rescaled.", stacklevel=4)
         priors = np.where(class_totals > 0, priors, 0)

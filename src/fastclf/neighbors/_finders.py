@@ -24,9 +24,7 @@ class ForeignFinder:
     def search(self, queries: Matrix, results: Results, team: Team, n_to_come: int) -> None:
         distances = self.metric(queries, self.X)
         if np.isnan(distances).any():
-            raise ValueError(
-                f"The metric {self.metric.metric!r} gave NaN, so the neighbours cannot be ordered."
-            )
+            raise ValueError(f"The metric {self.metric.metric!r} gave NaN, so the neighbours cannot be ordered.")
         search_given(distances, results, team)
 
 

@@ -74,16 +74,12 @@ class NeighborSearch(Estimator):
             return PrecomputedFinder(X)
         if metric == "mahalanobis" and params.get("VI") is None and params.get("V") is None:
             ones = np.ones(n)
-            params["VI"] = shrunk_precision(
-                X, np.zeros(n, np.int64), ones, overall_moments(Rows(X), ones, team)
-            )
+            params["VI"] = shrunk_precision(X, np.zeros(n, np.int64), ones, overall_moments(Rows(X), ones, team))
         if metric == "seuclidean":  # SciPy would estimate the variances again for each batch of queries
             params.setdefault("V", dense(X).var(axis=0, ddof=1, dtype=np.float64))
         measure = define(DISTANCES, metric, d, params)
         return (
-            Index(X, measure, TREE_HINTS[self.algorithm])
-            if isinstance(measure, Measure)
-            else ForeignFinder(X, measure)
+            Index(X, measure, TREE_HINTS[self.algorithm]) if isinstance(measure, Measure) else ForeignFinder(X, measure)
         )
 
     def _matrix(self, table: Table, rows: slice | None, team: Team) -> Matrix:
@@ -104,9 +100,7 @@ class NeighborSearch(Estimator):
         with team.progress("Searching", table.n_rows, "row"):
             for batch in table.batches(bytes_per_query + self._finder.bytes_per_query):
                 results = new_results(batch.stop - batch.start)
-                self._finder.search(
-                    self._matrix(table, batch, team), results, team, table.n_rows - batch.stop
-                )
+                self._finder.search(self._matrix(table, batch, team), results, team, table.n_rows - batch.stop)
                 yield batch, results
 
     @property
@@ -127,9 +121,7 @@ class NeighborSearch(Estimator):
         self, table: Table, k: int, own_rows: bool, bytes_per_query: int = 0
     ) -> Iterator[tuple[slice, Floats, Indices]]:
         """Distances and rows for each batch of queries. With `own_rows`, query i is training row i and skips it."""
-        for batch, results in self._search(
-            table, lambda n: Nearest(n, k + own_rows), 32 * k + bytes_per_query
-        ):
+        for batch, results in self._search(table, lambda n: Nearest(n, k + own_rows), 32 * k + bytes_per_query):
             distances, rows = results.found()
             if own_rows:
                 keep = rows != np.arange(batch.start, batch.stop)[:, None]
@@ -185,6 +177,4 @@ class NeighborSearch(Estimator):
     def _graph(self, distances: Floats, rows: Indices, counts: Array, mode: str) -> Any:
         container = sp.csr_array if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix
         values = distances if mode == "distance" else np.ones_like(distances)
-        return container(
-            (values, rows, np.append(0, counts.cumsum())), shape=(len(counts), self.n_samples_fit_)
-        )
+        return container((values, rows, np.append(0, counts.cumsum())), shape=(len(counts), self.n_samples_fit_))

@@ -127,6 +127,4 @@ class NearestNeighbors(NeighborSearch):
 
 def _split(values: Array, counts: Indices) -> Array:
     ends = counts.cumsum().tolist()
-    return np.fromiter(
-        (values[start:end] for start, end in zip([0, *ends], ends, strict=False)), object, len(ends)
-    )
+    return np.fromiter((values[start:end] for start, end in zip([0, *ends], ends, strict=False)), object, len(ends))

@@ -42,9 +42,7 @@ def lloyd_step(X: Floats, weights: Floats, centers: Floats) -> tuple[Floats, Int
     return moved, labels
 
 
-def lloyd(
-    X: Floats, weights: Floats, centers: Floats, max_iter: int = 300, tol: float = 1e-4
-) -> tuple[Floats, int]:
+def lloyd(X: Floats, weights: Floats, centers: Floats, max_iter: int = 300, tol: float = 1e-4) -> tuple[Floats, int]:
     """Step until the labels repeat or the centres barely move; return the centres and the step count."""
     mean = np.average(X, axis=0, weights=weights)
     variance = np.average((X - mean) ** 2, axis=0, weights=weights).mean()

@@ -57,9 +57,7 @@ def leave_one_out(
 def centroids(X: ArrayLike, y: Integers, center: str = "mean") -> Floats:
     """Return the mean or the median of each class."""
     members = [floats(X)[y == c] for c in range(y.max() + 1)]
-    return np.array(
-        [np.median(rows, axis=0) if center == "median" else rows.mean(axis=0) for rows in members]
-    )
+    return np.array([np.median(rows, axis=0) if center == "median" else rows.mean(axis=0) for rows in members])
 
 
 def nearest_centroid(

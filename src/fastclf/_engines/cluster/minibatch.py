@@ -25,9 +25,7 @@ class RunningMeans:
     counts: Floats
     rows_since_reassignment: int = 0
 
-    def step(
-        self, points: Points, picks: Indices, labels: Indices, weights: Floats, how: Schedule
-    ) -> "RunningMeans":
+    def step(self, points: Points, picks: Indices, labels: Indices, weights: Floats, how: Schedule) -> "RunningMeans":
         """Take in the rows `picks`, which have these labels and weights."""
         counts = self.counts + np.bincount(labels, weights, len(self.counts))
         divisors = np.where(counts > 0, counts, 1)

@@ -1,8 +1,8 @@
 """Finds each row's nearest centre, exactly, with ties going to the lower centre.
 
-Estimates settle most rows; the rest are measured, as are all short rows. Each row also keeps an upper bound on the distance to its centre and
-a lower bound on the distance to any other (Hamerly, SDM 2010), and is skipped while centres move too little for those
-to meet.
+Estimates settle most rows; the rest are measured, as are all short rows. Each row also keeps an upper bound on the
+distance to its centre and a lower bound on the distance to any other (Hamerly, SDM 2010), and is skipped while centres
+move too little for those to meet.
 """
 cimport cython
 from libc.math cimport INFINITY, NAN, sqrt
@@ -60,6 +60,7 @@ cdef class AssignWorker(CentreWorker):
     cdef int64_t* counts
     cdef Py_ssize_t n_picks, n_measured, n_changed
     cdef Py_ssize_t positions[ROWS_PER_TASK]
+    cdef int64_t listed[ROWS_PER_TASK]
 
     def __init__(self, Rows rows, Rows centres, Screen screen, picks, labels, bounds, moves, counts):
         CentreWorker.__init__(self, rows, centres, screen)
@@ -110,14 +111,12 @@ cdef class AssignWorker(CentreWorker):
         return count
 
     cdef void assign_directly(self, Py_ssize_t count) noexcept nogil:
-        cdef int64_t[ROWS_PER_TASK] rows, labels
+        cdef int64_t[ROWS_PER_TASK] labels
         cdef double[ROWS_PER_TASK] best, second
         cdef Py_ssize_t i, at, n_changed = 0
-        if count < 1:
-            return
         for i in range(count):
-            rows[i] = self.picks[self.positions[i]] if self.picks else self.positions[i]
-        self.kernels.few.nearest(&self.few, rows, count, labels, best, second)
+            self.listed[i] = self.picks[self.positions[i]] if self.picks else self.positions[i]
+        self.kernels.few.nearest(&self.few, self.listed, count, labels, best, second)
         for i in range(count):
             at = self.positions[i]
             n_changed += self.labels[at] != labels[i]

@@ -80,9 +80,7 @@ class Points:
         self.relabel(centres, labels, np.empty((2, len(labels))), None, picks)
         return labels
 
-    def inertia(
-        self, centres: Floats, labels: Indices, weights: Floats, picks: Indices | None = None
-    ) -> float:
+    def inertia(self, centres: Floats, labels: Indices, weights: Floats, picks: Indices | None = None) -> float:
         """The weighted sum of squared distances from rows to their centres."""
         gaps = squared_gaps(self.rows, centres, labels, self.team, picks)
         return float(np.multiply(gaps, weights, out=gaps).sum())

@@ -11,9 +11,7 @@ from fastclf._engines.cluster.points import Points
 from fastclf._engines.cluster.potential import Potential
 
 
-def kmeans_plus_plus(
-    points: Points, weights: Floats, n_centres: int, random: np.random.RandomState
-) -> Floats:
+def kmeans_plus_plus(points: Points, weights: Floats, n_centres: int, random: np.random.RandomState) -> Floats:
     centres = np.empty((n_centres, points.rows.n_features))
     centres[:1] = points.take(random.choice(len(weights), 1, p=weights / weights.sum()))
     potential = Potential(points.rows, weights, centres[:1], points.team)

@@ -19,9 +19,7 @@ def shrunk_precision(X: Matrix, groups: Indices, weights: Floats, moments: Momen
     total, d = moments.weight.sum(), X.shape[1]
     variance = moments.scatter.sum(axis=0) / total
     overall = moments.merged().scatter[0] / total
-    deviation = np.sqrt(
-        np.where(variance > 0, variance, np.where(overall > 0, SEPARATING_SHARE * overall, 1))
-    )
+    deviation = np.sqrt(np.where(variance > 0, variance, np.where(overall > 0, SEPARATING_SHARE * overall, 1)))
 
     correlation, fourth_moment = np.zeros((d, d)), 0.0
     for block in row_blocks(X.shape[0], 16 * d):

@@ -109,7 +109,8 @@ def add_rows(sums, Rows rows, groups, weights, team, picks=None, origin=None):
 
     `groups` and `weights` go with `picks`, which are row numbers and default to all. Only dense rows take an origin.
     """
-    return add_up(sums[None], rows, picks, groups, weights, np.zeros(rows.n_features) if origin is None else origin, team)
+    origin = np.zeros(rows.n_features) if origin is None else origin
+    return add_up(sums[None], rows, picks, groups, weights, origin, team)
 
 
 def group_scatter(Rows rows, groups, weights, centres, team):

@@ -76,9 +76,7 @@ class Index:
         rows = Rows(sp.csr_array(queries) if self._rows.sparse else dense(queries))
         images = Rows(self._whitening.apply(rows.matrix, np.float32)) if self._whitening else rows
         stand_in = self.measure.stand_in(rows.n_features)
-        search = Search(
-            self.measure, stand_in or StandIn(self.measure, 1, 1), self._rows, rows, images, results, team
-        )
+        search = Search(self.measure, stand_in or StandIn(self.measure, 1, 1), self._rows, rows, images, results, team)
         # A screen costs as much for one query as for a vector of them.
         self._demand += max(rows.n_rows, 32)
         if stand_in is None or (self._rows.sparse and self.measure.pair in ("largest", "power")):
@@ -90,9 +88,7 @@ class Index:
     def _by_best_dense_method(self, search: Search, demand: int) -> str:
         n, d = self._rows.n_rows, self._rows.n_features
         few = search.queries.n_rows < QUERIES_TO_SCREEN and not self._whitening
-        ladder = (
-            [FLOATS] if few and demand <= QUERIES_TO_STORE else precisions(search.stand_in.measure, d, demand)
-        )
+        ladder = [FLOATS] if few and demand <= QUERIES_TO_STORE else precisions(search.stand_in.measure, d, demand)
         ladder = [precision for precision in ladder if precision.name not in self._abandoned]
         repays_tree = n >= ROWS_FOR_A_TREE and demand >= min(max(500, 8 * d * d), 4000)
         wants_tree = (repays_tree if self.tree is None else self.tree) and n < 2**31
@@ -157,9 +153,7 @@ class Index:
 
     def _by_sparse_screen(self, search: Search) -> str:
         def make_worker(lanes: int) -> Worker:
-            return ScreenedScan(
-                search, lanes, SparseScreen(self._rows, self.measure, search.queries, lanes), inf
-            )
+            return ScreenedScan(search, lanes, SparseScreen(self._rows, self.measure, search.queries, lanes), inf)
 
         _scan(search, make_worker, sparse_lanes(search.queries), 1 + self.X.size / self._rows.n_rows / 20)
         return "sparse"
@@ -169,9 +163,7 @@ class Index:
         return "exact"
 
 
-def _scan(
-    search: Search, make_worker: Callable[[int], Worker], most_lanes: int, nanoseconds_per_pair: float
-) -> bool:
+def _scan(search: Search, make_worker: Callable[[int], Worker], most_lanes: int, nanoseconds_per_pair: float) -> bool:
     """Share out groups of queries; if those are too few for the threads, cut the training rows into shards as well."""
     n_queries, n_rows, results = search.results.n_queries, search.rows.n_rows, search.results
     nanoseconds = n_queries * (n_rows * nanoseconds_per_pair + 500)

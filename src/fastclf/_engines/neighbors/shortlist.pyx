@@ -8,9 +8,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, sqrt, sqrtf
 from libc.stdint cimport int64_t
 
-from fastclf._engines.neighbors.results cimport Results
 from fastclf._engines.pairwise.rulers cimport make_ruler
-from fastclf._engines.rows cimport Rows
 from fastclf._runtime.memory cimport Owner, round_up
 from fastclf._simd.kernels cimport FC_POWER, FC_WIDEST_VECTOR
 

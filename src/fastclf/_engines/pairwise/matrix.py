@@ -92,9 +92,7 @@ def _plan_sparse(plan: Plan, team: Team) -> None:
 def _plan_dense(plan: Plan, team: Team) -> None:
     measure, lanes, d = plan.measure, plan.lanes, plan.rows.n_features
     squares = measure.pair == "squared" and not measure.unit
-    if plan.out.dtype == np.float32 and (
-        not squares or all(_fits_float32(side, team) for side in {plan.rows, lanes})
-    ):
+    if plan.out.dtype == np.float32 and (not squares or all(_fits_float32(side, team) for side in {plan.rows, lanes})):
         # Cosine distances are not centred, so small ones are common; their error is absolute, about 1e-7.
         plan.itemsize, plan.tolerance = 4, 2.0**-14 if measure.unit else 2.0**-5
     elif measure.unit:

@@ -14,9 +14,7 @@ class Whitening:
         scale[scale == 0] = 1
         values, vectors = np.linalg.eigh((form + form.T) / 2 / np.outer(scale, scale))
         if values[0] < -1e-8 * max(values[-1], 1):
-            raise ValueError(
-                "The inverse covariance VI of the Mahalanobis metric is not positive semi-definite."
-            )
+            raise ValueError("The inverse covariance VI of the Mahalanobis metric is not positive semi-definite.")
         self.factor = scale[:, None] * vectors * np.sqrt(np.maximum(values, 0))
         self.origin = np.median(dense(rows[:: max(1, rows.shape[0] // 64)]), axis=0).astype(np.float64)
 

@@ -36,3 +36,8 @@ def test_power(isa, info, exponent):
     with np.errstate(invalid="ignore"):
         expected = x.astype(np.float64) ** exponent
     assert_allclose(apply("raise", x, exponent), expected, rtol=30 * info.eps)
+
+
+def test_the_root_of_a_subnormal_number(isa, info):
+    x = info.smallest_subnormal * np.array([1, 3, 1000], info.dtype)
+    assert_allclose(apply("raise", x, 0.05), x.astype(np.float64) ** 0.05, rtol=30 * info.eps)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import sklearn.cluster
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sample_data import DTYPES, UNTIED_KINDS, blobs, mostly_zero, offset_rows, problems, widened
 from sklearn.exceptions import ConvergenceWarning
 
+from fastclf._simd import dispatch
 from fastclf.cluster import KMeans
 from fastclf.reference.cluster import assign, inertia, kmeans_plusplus, lloyd, lloyd_step
 from fastclf.reference.metrics import distances
@@ -120,3 +122,18 @@ def test_progress_goes_to_stderr_only_when_asked(capsys, verbose):
     KMeans(3, verbose=verbose, random_state=0).fit(blobs()[0])
     out, err = capsys.readouterr()
     assert (out, bool(err)) == ("", verbose)
+
+
+@pytest.mark.parametrize("width", [7, 200, 1001, 4100])
+@pytest.mark.parametrize("seed", range(3))
+def test_sparse_rows_break_ties_as_dense_ones_do(width, seed):
+    X = 0.1 * (np.random.default_rng(seed).random((300, width)) < 0.03)
+    ours, dense = (KMeans(8, random_state=seed).fit(rows) for rows in (sp.csr_array(X), X))
+    assert_array_equal(ours.labels_, dense.labels_)
+
+
+def test_tied_seeds_are_the_same_at_every_level(isa):
+    X = np.random.default_rng(22).normal(size=(100, 2)).round(1)
+    labels = KMeans(30, random_state=22).fit(X).labels_
+    dispatch.use_level("baseline")
+    assert_array_equal(KMeans(30, random_state=22).fit(X).labels_, labels)

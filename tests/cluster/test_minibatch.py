@@ -82,3 +82,16 @@ def test_partial_fit_leaves_the_initial_centres_alone():
     init = X[:4].copy()
     MiniBatchKMeans(4, init=init).partial_fit(X)
     assert_array_equal(init, X[:4])
+
+
+def test_partial_fit_goes_on_from_centres_that_the_user_has_set():
+    X = blobs()[0]
+    model = MiniBatchKMeans(2, random_state=0, reassignment_ratio=0).partial_fit(X)
+    model.cluster_centers_[1] = 1e3
+    assert (model.partial_fit(X).cluster_centers_[1] == 1e3).all()
+
+
+def test_fit_transform_takes_weights_by_position():
+    X, weights = blobs()[0], np.arange(120)
+    model = MiniBatchKMeans(2, random_state=0)
+    assert_allclose(model.fit_transform(X, None, weights), model.fit(X, sample_weight=weights).transform(X))

@@ -102,3 +102,15 @@ def test_sparse_search():
 def test_pairwise_matrices(function, params, noise):
     X = noise[0].reshape(4000, -1)[:1500]
     assert_interruptible(lambda: function(X, **params))
+
+
+@pytest.mark.parametrize(
+    ("shape", "params"),
+    [((200_000, 64), {"algorithm": "kd_tree"}), ((2500, 5120), {"p": 2.5, "n_neighbors": 100})],
+    ids=["long queries in a tree", "slow measurements"],
+)
+def test_within_one_group_of_queries(shape, params, noise):
+    X = noise[0].reshape(shape)
+    search = NearestNeighbors(n_jobs=1, **params).fit(X)
+    search.kneighbors(X[:1])
+    assert_interruptible(lambda: search.kneighbors(X[:256]))

@@ -91,3 +91,9 @@ def test_one_class_is_an_error():
 def test_bad_priors_are_named(priors):
     with pytest.raises(ValueError, match="priors"):
         NearestCentroid(priors=priors).fit(X, Y)
+
+
+@pytest.mark.parametrize("params", [{"shrink_threshold": 0.5}, {"metric": "mahalanobis"}], ids=str)
+def test_weights_that_sum_to_one_are_not_taken_for_a_single_row(params):
+    weighted = NearestCentroid(**params).fit(X, Y, np.full(len(X), 1 / len(X)))
+    assert_allclose(weighted.decision_function(QUERIES), NearestCentroid(**params).fit(X, Y).decision_function(QUERIES))

@@ -71,3 +71,9 @@ def test_progress_goes_to_stderr_only_when_asked(capsys, verbose):
     KNeighborsClassifier(verbose=verbose).fit(X, y).predict(queries)
     out, err = capsys.readouterr()
     assert (out, bool(err)) == ("", verbose)
+
+
+@pytest.mark.filterwarnings("ignore:divide by zero")
+def test_infinite_weights_from_a_callable_take_the_whole_vote():
+    X, y, _ = blobs(spread=0.5)
+    assert_array_equal(KNeighborsClassifier(weights=lambda d: 1 / d).fit(X, y).predict_proba(X), np.eye(3)[y])

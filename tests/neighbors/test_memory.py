@@ -1,9 +1,14 @@
 """A search needs at most twice the training data as float32, plus 200 MB, for any number of queries."""
 
 import sys
+import tracemalloc
 
+import numpy as np
 import pytest
+import scipy.sparse as sp
 from processes import run_python
+
+from fastclf import NearestNeighbors
 
 # The peak comes from /proc because getrusage's starts at the parent process's.
 SEARCH = """
@@ -33,3 +38,13 @@ print(status("VmHWM") - before)
 )
 def test_peak_memory(rows, queries, features):
     assert int(run_python("-c", SEARCH, rows, queries, features)) <= 2 * 4 * rows * features + 200e6
+
+
+def test_dense_queries_of_sparse_rows_are_converted_in_batches():
+    search = NearestNeighbors().fit(sp.random_array((100, 500), density=0.01, rng=0))
+    queries = np.ones((20_000, 500), np.float32)
+    tracemalloc.start()
+    search.kneighbors(queries)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6

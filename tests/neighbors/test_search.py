@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -17,6 +18,7 @@ from sample_data import (
     widened,
 )
 
+from fastclf.metrics import pairwise_distances
 from fastclf.neighbors import NearestNeighbors
 from fastclf.reference.metrics import distances, shrunk_covariance
 from fastclf.reference.neighbors import nearest, nearest_others, within
@@ -185,3 +187,40 @@ def test_chi2_names_a_negative_entry_in_rows_or_queries():
     for method in (search.kneighbors, search.fit):
         with pytest.raises(ValueError, match=r"^Negative values in data.*row 7.*column 4"):
             method(X)
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_cosine_neighbours_do_not_depend_on_the_scale(scale):
+    X, _, queries = blobs()
+    found = NearestNeighbors(metric="cosine").fit(X * scale).kneighbors(queries * scale)
+    assert_nearest_to_rounding(found, distances(queries, X, "cosine"))
+
+
+def test_overflowing_distances_are_an_error():
+    X, _, queries = blobs()
+    with pytest.raises(ValueError, match="overflows"):
+        NearestNeighbors(p=200).fit(1e3 * X).kneighbors(1e3 * queries)
+    with pytest.raises(ValueError, match=r"beyond 1e\+150, in row 0, column 0"):
+        NearestNeighbors().fit(1e160 * X)
+
+
+def test_a_sparse_format_that_pads_with_zeros_is_refused_as_distances():
+    with pytest.raises(ValueError, match="bsr"):
+        NearestNeighbors(metric="precomputed").fit(sp.bsr_array(np.eye(8), blocksize=(2, 2)))
+
+
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree"])
+def test_mahalanobis_in_a_cluster_far_from_the_median(algorithm):
+    rng = np.random.default_rng(0)
+    X, queries = rng.normal(size=(100, 2)), 1e7 + rng.normal(size=(500, 2))
+    X[60:80] += 1e7
+    X[80:] += 4e7
+    search = NearestNeighbors(n_neighbors=1, algorithm=algorithm, metric="mahalanobis", metric_params={"VI": np.eye(2)})
+    assert_array_equal(search.fit(X).kneighbors(queries)[1], nearest(distances(queries, X), 1)[1])
+
+
+def test_a_billion_sparse_columns_need_no_table_of_that_size():
+    X = mostly_zero(60)
+    wide = widened(X, width=2**30)
+    assert_nearest_to_rounding(NearestNeighbors().fit(wide[20:]).kneighbors(wide[:20]), distances(X[:20], X[20:]))
+    assert_allclose(pairwise_distances(wide), distances(X, X), atol=1e-12)

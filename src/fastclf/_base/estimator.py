@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from fastclf._base.features import Features, Table, read_features
+from fastclf._base.labels import Labels, Weights, read_labels, read_weights
 from fastclf._base.parameters import SHARED_RULES, Rule
 from fastclf._engines.arrays import Array
 from fastclf._runtime.threads import Team
@@ -69,6 +70,20 @@ class Estimator(BaseEstimator):
                 f"X has {table.n_features} features, but {name} is expecting {self.n_features_in_} features as input."
             )
         return table
+
+
+class Classifier(ClassifierMixin):
+    """Scores every kind of label that `fit` takes, which scikit-learn's accuracy does not."""
+
+    predict: Callable[..., Array]
+
+    def score(self, X: Features, y: Labels, sample_weight: Weights | None = None) -> float:
+        """The share of rows, by weight, that are predicted rightly."""
+        predicted = self.predict(X)
+        classes, codes = read_labels(y, len(predicted), type(self).__name__)
+        if isinstance(classes[0], str) != isinstance(predicted[0], str):
+            raise ValueError(f"y has labels such as {classes[0]!r}, but the classes are such as {predicted[0]!r}.")
+        return float(np.average(predicted == classes[codes], weights=read_weights(sample_weight, len(codes))))
 
 
 def _describe_mismatch(fitted: Array, given: Array) -> str:

@@ -6,15 +6,18 @@ from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
-import scipy.sparse as sp
 from sklearn.utils import check_array
 
+from fastclf._base.frames import read_frame
 from fastclf._engines.arrays import BLOCK_BYTES, Array, Matrix, Sparse, row_blocks
 from fastclf._engines.rows import largest_magnitude
 from fastclf._runtime.threads import Team
 
 # Anything that `read_features` takes; NumPy has no type for sparse matrices and data frames.
 Features: TypeAlias = Any
+
+# Sums of squares of larger values could overflow float64.
+LARGEST_VALUE = 1e150
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Table:
     values: Matrix
     names: Array | None = None
     label: str = "X"
+    sparse_format: str | None = None  # as the caller had it
 
     @property
     def n_rows(self) -> int:
@@ -39,7 +43,13 @@ class Table:
         return np.float32 if self.values.dtype.kind == "f" and self.values.dtype.itemsize <= 4 else np.float64
 
     def matrix(
-        self, team: Team, rows: slice | None = None, *, non_negative: str | None = None, densify: bool = True
+        self,
+        team: Team,
+        rows: slice | None = None,
+        *,
+        allow_nan: bool = False,
+        non_negative: str | None = None,
+        densify: bool = True,
     ) -> Matrix:
         """These rows, or all, as the engines take them. Nothing is copied unless it must be.
 
@@ -54,25 +64,30 @@ class Table:
             block = _tidy_csr(block, dtype)
             stored = block.data
         first_row = 0 if rows is None else rows.start
-        if dtype is not np.uint8 and not np.isfinite(largest_magnitude(stored, team)):
-            value, place = self._locate(block, ~np.isfinite(stored), first_row)
-            raise ValueError(f"Input {self.label} contains {'NaN' if np.isnan(value) else 'infinity'} in {place}.")
+        if dtype is not np.uint8 and not largest_magnitude(stored, team) <= LARGEST_VALUE:
+            limit = np.float64(LARGEST_VALUE)
+            is_bad = np.abs(stored) > limit if allow_nan else ~(np.abs(stored) <= limit)
+            if is_bad.any():
+                value, place = self._locate(block, is_bad, first_row)
+                what = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}, beyond {limit:g},"
+                raise ValueError(f"Input {self.label} contains {what} in {place}.")
         if non_negative and stored.size and stored.min() < 0:
             value, place = self._locate(block, stored < 0, first_row)
             raise ValueError(
                 f"Negative values in data passed to {non_negative}: {self.label} has {value:g} in {place}."
             )
-        return block.toarray() if not isinstance(block, np.ndarray) and densify and self._is_nearly_dense else block
+        return block.toarray() if not isinstance(block, np.ndarray) and densify and self.is_dense else block
 
     def batches(self, work_bytes_per_row: float) -> Iterator[slice]:
         """Slices of rows whose conversion and work both fit in bounded memory."""
         values = self.values
         ready = isinstance(values, np.ndarray) and values.flags.c_contiguous and values.dtype in (np.uint8, "f", "d")
-        copied = self.n_features if self._is_nearly_dense else 2 * values.size / self.n_rows
+        copied = self.n_features if self.is_dense else 2 * values.size / self.n_rows
         return row_blocks(self.n_rows, work_bytes_per_row + (0 if ready else 8 * copied))
 
     @property
-    def _is_nearly_dense(self) -> bool:
+    def is_dense(self) -> bool:
+        """Whether this is an array, or full enough to be faster as one."""
         n_cells = self.n_rows * self.n_features
         return bool(self.values.size >= n_cells * (0.05 if 8 * n_cells <= BLOCK_BYTES else 0.25))
 
@@ -83,49 +98,26 @@ class Table:
         else:
             row = int(block.indptr.searchsorted(entry, side="right")) - 1
             column, value = int(block.indices[entry]), block.data[entry]
-        return float(
-            value
-        ), f"row {first_row + row}, column {column if self.names is None else repr(self.names[column])}"
+        name = column if self.names is None else repr(self.names[column])
+        return float(value), f"row {first_row + row}, column {name}"
 
 
 def read_features(X: Features, label: str = "X") -> Table:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return Table(X, label=label)
     names = None
-    if nw.dependencies.is_into_dataframe(X):
-        X, names = _read_frame(X, label)
+    if nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_polars_lazyframe(X):
+        X, names = read_frame(X, label)
     elif isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     elif isinstance(X, np.matrix):
         X = np.asarray(X)
     X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name=label)
-    if sp.issparse(X):
-        return Table(_checked_csr(X), label=label)
+    if not isinstance(X, np.ndarray):
+        return Table(_checked_csr(X), label=label, sparse_format=X.format)
     if X.dtype.kind in "mM":
         raise ValueError(f"{label} holds dates or durations ({X.dtype}). Convert them to numbers first.")
     return Table(X.astype(np.float64) if X.dtype == object else X, names, label)
-
-
-def _read_frame(X: Features, label: str) -> tuple[Array, Array | None]:
-    frame = nw.from_native(X, eager_only=True)
-    if 0 in frame.shape:
-        return np.empty(frame.shape), None
-    columns = frame.columns
-    # Frames of plain numbers, which nearly all are, convert in one call and often without a copy.
-    values = frame.to_numpy() if not any(dtype.is_temporal() for dtype in set(frame.schema.values())) else None
-    if values is None or values.dtype.kind not in "biuf":
-        values = np.column_stack([_read_column(frame.get_column(name), label) for name in columns])
-    return values, np.array(columns, object) if all(isinstance(name, str) for name in columns) else None
-
-
-def _read_column(column: Any, label: str) -> Array:
-    problem = f"Column {column.name!r} of {label} is not numeric ({column.dtype}). Encode it as numbers first."
-    if column.dtype.is_temporal():
-        raise ValueError(problem)
-    try:
-        return np.where(column.is_null().to_numpy(), np.nan, column.to_numpy().astype(object)).astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(problem) from error
 
 
 def _engine_dtype(dtype: np.dtype[Any]) -> type[np.generic]:
@@ -138,7 +130,8 @@ def _engine_dtype(dtype: np.dtype[Any]) -> type[np.generic]:
 def _checked_csr(X: Any) -> Sparse:
     if X.shape[1] >= 2**31:
         raise ValueError(f"A sparse matrix may have at most {2**31 - 1:,} columns; this one has {X.shape[1]:,}.")
-    return sp.csr_array(X)
+    csr: Sparse = X.tocsr()
+    return csr
 
 
 def _tidy_csr(X: Sparse, dtype: type[np.generic]) -> Sparse:
@@ -146,7 +139,7 @@ def _tidy_csr(X: Sparse, dtype: type[np.generic]) -> Sparse:
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
-    tidy = sp.csr_array(X)
+    tidy = type(X)(X)
     tidy.data = np.require(X.data, dtype, ["C", "A"])
     tidy.indices = np.require(X.indices, np.int32, ["C", "A"])
     if X.nnz < 2**31:

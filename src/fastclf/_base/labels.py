@@ -16,6 +16,8 @@ Labels: TypeAlias = Any
 Weights: TypeAlias = Any
 ClassWeight: TypeAlias = Mapping[Any, float] | str | None
 
+LARGEST_WEIGHT = 1e100
+
 
 def read_labels(y: Labels, n_rows: int, owner: str) -> tuple[Array, Indices]:
     """The sorted classes, and each row's position among them."""
@@ -23,6 +25,8 @@ def read_labels(y: Labels, n_rows: int, owner: str) -> tuple[Array, Indices]:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
     if nw.dependencies.is_into_series(y) and (missing := nw.from_native(y, series_only=True).is_null()).any():
         raise ValueError(f"Input y contains NaN: the label of row {missing.to_numpy().argmax()} is missing.")
+    if np.ma.is_masked(y):
+        raise ValueError(f"Input y contains NaN: the label of row {np.ravel(y.mask).argmax()} is masked.")
     labels: Any = y if sp.issparse(y) else np.asarray(y)
     if labels.ndim == 2 and labels.shape[1] > 1:
         raise ValueError(
@@ -33,41 +37,48 @@ def read_labels(y: Labels, n_rows: int, owner: str) -> tuple[Array, Indices]:
         labels = column_or_1d(labels, warn=True)
     if len(labels) != n_rows:
         raise ValueError(f"Found inconsistent numbers of samples: X has {n_rows} rows and y has {len(labels)}.")
-    if labels.dtype.kind == "T" or (labels.dtype.kind == "U" and _has_non_text(y)):
-        labels = np.asarray(y, object).ravel()  # NumPy would have spelled a NaN among strings as "nan"
+    if labels.dtype.kind == "T" or _was_coerced(y, labels):
+        labels = np.asarray(y, object).ravel()
     items, codes = distinct(labels)
     _check_classes(items, codes)
     try:
         classes, ranks = np.unique(items, return_inverse=True)
     except TypeError as error:
         kinds = sorted({type(item).__name__ for item in items})
-        raise ValueError(f"The labels in y cannot be sorted, because they mix {' and '.join(kinds)}.") from error
+        raise ValueError(f"The labels in y cannot be sorted. Their types are: {', '.join(kinds)}.") from error
     renumber(codes, ranks)
     return classes, codes
 
 
-def _has_non_text(y: Labels) -> bool:
-    return isinstance(y, list | tuple) and any(issubclass(kind, int | float) for kind in set(map(type, y)))
+def _was_coerced(y: Labels, labels: Array) -> bool:
+    """Whether NumPy spelled a list's numbers, such as a NaN, as text, or rounded its huge integers to floats."""
+    if not isinstance(y, list | tuple) or labels.dtype.kind not in "Uf":
+        return False
+    kinds = set(map(type, y))
+    return any(issubclass(kind, int | float) for kind in kinds) if labels.dtype.kind == "U" else kinds == {int}
 
 
 def _check_classes(items: Array, codes: Indices) -> None:
     if items.dtype.kind in "biuSU":
         return
     for code, item in enumerate(items.tolist()):
-        if item is None or (isinstance(item, float | np.floating) and not np.isfinite(item)):
-            raise ValueError(f"Input y contains NaN or infinity: row {(codes == code).argmax()} has the label {item}.")
-        if isinstance(item, complex) or (isinstance(item, float | np.floating) and item != round(item)):
+        is_float = isinstance(item, float | np.floating)
+        if item is None or type(item).__name__ in ("NAType", "NaTType") or (is_float and not np.isfinite(item)):
+            raise ValueError(f"Input y contains NaN, infinity or a missing label in row {(codes == code).argmax()}.")
+        if isinstance(item, complex) or (is_float and item != round(item)):
             raise ValueError(f"Unknown label type: continuous. A classifier needs classes, but y holds {item}.")
 
 
 def read_weights(sample_weight: Weights | None, n_rows: int) -> Floats:
     """float64 weights, which act as repeat counts. The result may be the caller's array."""
-    weights = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
-    weights = np.full(n_rows, weights) if weights.ndim == 0 else np.require(weights, requirements=["C", "A"])
     if sample_weight is None:
-        return weights
+        return np.ones(n_rows)
+    weights = np.asarray(sample_weight)
+    if np.ma.is_masked(sample_weight) or weights.dtype.kind == "c":
+        raise ValueError("sample_weight must hold real numbers, with none masked.")
+    weights = np.require(np.full(n_rows, weights) if weights.ndim == 0 else weights, np.float64, ["C", "A"])
     if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has the shape {weights.shape}, but X has {n_rows} rows.")
+        raise ValueError(f"sample_weight must have the shape ({n_rows},), one for each row; got {weights.shape}.")
     _check_weights(weights, "sample_weight")
     return weights
 
@@ -88,10 +99,11 @@ def class_weights(class_weight: ClassWeight, classes: Array, codes: Indices) -> 
 
 
 def _check_weights(weights: Floats, name: str) -> None:
-    valid = (weights >= 0) & (weights < np.inf)
+    valid = (weights >= 0) & (weights <= LARGEST_WEIGHT)
     if not valid.all():
+        entry = valid.argmin()
         raise ValueError(
-            f"{name} must be finite and not negative, but entry {valid.argmin()} is {weights[valid.argmin()]}."
+            f"{name} must be finite (at most {LARGEST_WEIGHT:g}) and not negative; entry {entry} is {weights[entry]}."
         )
     if not weights.any():
         raise ValueError(f"Every {name} is zero. At least one weight must be non-zero.")

@@ -39,12 +39,15 @@ INLINE vreal hyperbolic_tangent(vreal x) {
     return choose(x < 0, -size, size);
 }
 
-/* For positive normal x = m 2^e: log m = 2 atanh((m - 1) / (m + 1)), with m within a factor sqrt(2) of 1. */
+/* For positive x = m 2^e: log m = 2 atanh((m - 1) / (m + 1)), with m within a factor sqrt(2) of 1. */
 INLINE vreal logarithm(vreal x) {
     enum { TERMS = BY_PRECISION(5, 11) };
+    vmask subnormal = x < BY_PRECISION(FLT_MIN, DBL_MIN);
+    x = choose(subnormal, x * (real)0x1p60, x);
     vmask exponent = ((vmask)x - (vmask)splat((real)0.7071067811865476)) >> MANTISSA_BITS;
     vreal m = (vreal)((vmask)x - exponent * ((real_bits)1 << MANTISSA_BITS));
-    vreal e = (vreal)((vmask)splat(ROUNDER) + exponent) - ROUNDER, z = (m - 1) / (m + 1), series = splat(0);
+    vreal e = (vreal)((vmask)splat(ROUNDER) + exponent - (subnormal & 60)) - ROUNDER;
+    vreal z = (m - 1) / (m + 1), series = splat(0);
     UNROLLED for (int i = TERMS - 1; i >= 0; i--) series = series * (z * z) + (real)(2.0 / (2 * i + 1));
     return e * LOG2_HIGH + (e * LOG2_LOW + z * series);
 }

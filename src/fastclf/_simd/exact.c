@@ -58,6 +58,28 @@ static void sums(fc_pair pair, double p, fc_storage storage, const void *rows, p
     WITH_ANY_PAIR(pair, WITH_STORAGE(storage, sums_of(PAIR, p, STORAGE, rows, n_rows, probe, n, out)));
 }
 
+/* Node i of the halving has the children 2 i and 2 i + 1. Its sum against zeros is remembered negated, so that the
+ * sign bit says it is there. */
+static double patched_node(fc_pair pair, double p, fc_storage storage, const void *row, const fc_patch *patch,
+                           ptrdiff_t first, ptrdiff_t count, ptrdiff_t node, ptrdiff_t start, ptrdiff_t stop) {
+    if (count == 0) {
+        if (!signbit(patch->memo[node]))
+            patch->memo[node] = -fabs(long_sum(pair, p, storage, row, patch->probe, start, stop));
+        return -patch->memo[node];
+    }
+    if (stop - start <= LONGEST_PART) return long_sum(pair, p, storage, row, patch->probe, start, stop);
+    ptrdiff_t middle = start + first_half(stop - start), n_left = 0;
+    for (ptrdiff_t j = first; j < first + count; j++) n_left += patch->features[j] < middle;
+    double left = patched_node(pair, p, storage, row, patch, first, n_left, 2 * node, start, middle);
+    return join(pair, left,
+                patched_node(pair, p, storage, row, patch, first + n_left, count - n_left, 2 * node + 1, middle, stop));
+}
+
+static double patched_sum(fc_pair pair, double p, fc_storage storage, const void *row, ptrdiff_t n,
+                          const fc_patch *patch) {
+    return patched_node(pair, p, storage, row, patch, 0, patch->n_stored, 1, 0, n);
+}
+
 /* Adds the terms of the features in [start, stop) as long_sum would; the absent ones are zeros and change nothing. */
 static double sparse_order(fc_pair pair, const double *term, const int32_t *features, ptrdiff_t count,
                            ptrdiff_t start, ptrdiff_t stop) {
@@ -153,4 +175,4 @@ static void overlap(fc_pair pair, fc_storage storage, const void *values, const 
     WITH_PAIR(pair, overlap_of(PAIR, storage, values, features, n_stored, scale, *postings, out));
 }
 
-const fc_exact_kernels TABLE(fc_exact_) = {sums, sparse_sum, total, accumulate, overlap};
+const fc_exact_kernels TABLE(fc_exact_) = {sums, patched_sum, sparse_sum, total, accumulate, overlap};

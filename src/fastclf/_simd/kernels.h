@@ -54,6 +54,14 @@ typedef struct {
     ptrdiff_t width;
 } fc_postings;
 
+/* A sparse probe, spread out, and what is known of one dense row's sums against the parts that it leaves empty. */
+typedef struct {
+    const double *probe;
+    const int32_t *features;
+    ptrdiff_t n_stored;
+    double *memo; /* n / 16 + 2 places, zeroed at first */
+} fc_patch;
+
 /* Precedes a row's dot codes. The row is about scale * codes. */
 typedef struct {
     float scale, squared_norm;
@@ -82,6 +90,9 @@ typedef struct {
     /* out[r] = the sum of `pair` over `probe` and the r-th of consecutive rows, added in NumPy's order. */
     void (*sums)(fc_pair pair, double p, fc_storage storage, const void *rows, ptrdiff_t n_rows,
                  const double *probe, ptrdiff_t n, double *out);
+    /* The same for one row and a sparse probe, visiting only the parts where that has entries. */
+    double (*patched_sum)(fc_pair pair, double p, fc_storage storage, const void *row, ptrdiff_t n,
+                          const fc_patch *patch);
     /* The same for one pair of sparse rows, given the values of both at the sorted `features` that either stores. */
     double (*sparse_sum)(fc_pair pair, double p, double *x, const double *y, const int32_t *features,
                          ptrdiff_t n_stored, ptrdiff_t n);

@@ -30,6 +30,12 @@ cdef extern from "kernels.h" nogil:
         double* values
         ptrdiff_t width
 
+    ctypedef struct fc_patch:
+        const double* probe
+        const int32_t* features
+        ptrdiff_t n_stored
+        double* memo
+
     ctypedef struct fc_code_header:
         pass
 
@@ -47,6 +53,7 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct fc_exact_kernels:
         void (*sums)(fc_pair, double, fc_storage, const void*, ptrdiff_t, const double*, ptrdiff_t,
                      double*) noexcept nogil
+        double (*patched_sum)(fc_pair, double, fc_storage, const void*, ptrdiff_t, const fc_patch*) noexcept nogil
         double (*sparse_sum)(fc_pair, double, double*, const double*, const int32_t*, ptrdiff_t,
                              ptrdiff_t) noexcept nogil
         double (*total)(fc_storage, const void*, ptrdiff_t, int) noexcept nogil

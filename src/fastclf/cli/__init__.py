@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from importlib.metadata import version
 
 DATA_SETS = ("digits", "iris", "wine", "breast_cancer")
 N_FOLDS = 5
@@ -10,6 +11,7 @@ N_FOLDS = 5
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser = argparse.ArgumentParser(prog="fastclf", description="The classic classifiers, fast.")
+    parser.add_argument("--version", action="version", version=version("fastclf"))
     commands = parser.add_subparsers(dest="command", required=True)
     summary = "cross-validate the library's classifiers and print accuracy, fit time and predict time"
     compare = commands.add_parser("compare", help=summary, description=summary)

@@ -103,6 +103,12 @@ class CentreClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
         self.fit(X, sample_weight=sample_weight)
         return self.labels_ if "labels_" in vars(self) else self.predict(X)
 
+    def fit_transform(  # type: ignore[override]
+        self, X: Features, y: object = None, sample_weight: Weights | None = None
+    ) -> Array:
+        """Fit, and return the distance from each row to each centre."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
     def predict(self, X: Features) -> Array:
         """The index of each row's nearest centre."""
         batches = self._assigned_batches(self._query_table(X))

@@ -1,6 +1,7 @@
 """k-means from small random batches."""
 
 import warnings
+from dataclasses import replace
 from math import ceil
 from typing import Any, ClassVar, Self
 
@@ -140,6 +141,10 @@ class MiniBatchKMeans(CentreClustering):
         else:
             team = self._team()
             points = Points(table.matrix(team), self.n_clusters, team, revisited=False)
+            self._schedule = replace(self._schedule, reassignment_ratio=self.reassignment_ratio)
+            # The running means have more digits than `cluster_centers_`, and stand unless the user has changed it.
+            if not np.array_equal(self.cluster_centers_, self._means.centres.astype(self.cluster_centers_.dtype)):
+                self._means = replace(self._means, centres=np.array(self.cluster_centers_, np.float64, order="C"))
         labels = points.nearest(self._means.centres)
         self._means = self._means.step(points, np.arange(table.n_rows), labels, weights, self._schedule)
         self.n_steps_ += 1

@@ -1,5 +1,5 @@
 """Matrices of distances and of kernel values."""
 
-from fastclf.metrics._pairwise import pairwise_distances, pairwise_kernels
+from fastclf.metrics.pairwise import pairwise_distances, pairwise_kernels
 
 __all__ = ["pairwise_distances", "pairwise_kernels"]

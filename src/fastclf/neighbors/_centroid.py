@@ -8,9 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import log_softmax
-from sklearn.base import ClassifierMixin
 
-from fastclf._base.estimator import Estimator, all_or_nothing
+from fastclf._base.estimator import Classifier, Estimator, all_or_nothing
 from fastclf._base.features import Features, Table
 from fastclf._base.labels import Labels, Weights, read_labels, read_weights
 from fastclf._base.parameters import ARRAY, DICT, NONE, POSITIVE, Rule, one_of
@@ -25,7 +24,7 @@ from fastclf._engines.rows import Rows
 from fastclf.metrics._definitions import ALIASES, DISTANCES, define
 
 
-class NearestCentroid(ClassifierMixin, Estimator):
+class NearestCentroid(Classifier, Estimator):
     """Predicts the class whose centre is nearest.
 
     A class's score is ``-distance**2 + 2 * log(prior)``, with distances in within-class standard deviations, and
@@ -87,12 +86,14 @@ class NearestCentroid(ClassifierMixin, Estimator):
 
     @all_or_nothing
     def fit(self, X: Features, y: Labels, sample_weight: Weights | None = None) -> Self:
-        """Find the centre of each class. Weights act as repeat counts."""
+        """Find the centre of each class. Weights act as repeat counts, after scaling up to a mean of at least 1."""
         table, team = self._training_table(X), self._team()
         self.classes_, codes = read_labels(y, table.n_rows, type(self).__name__)
         if len(self.classes_) < 2:
             raise ValueError(f"NearestCentroid needs at least 2 classes, but y has only one class: {self.classes_[0]}.")
         X, weights = table.matrix(team), read_weights(sample_weight, table.n_rows)
+        # Standard errors need a number of rows, which weights that average under 1 would understate.
+        weights = weights * max(1, np.count_nonzero(weights) / weights.sum())
         moments = group_moments(Rows(X), codes, len(self.classes_), weights, team)
         by_median = self.center == "median" or (
             self.center == "auto" and ALIASES.get(self.metric, self.metric) == "manhattan"

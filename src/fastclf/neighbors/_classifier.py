@@ -5,19 +5,18 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
-from fastclf._base.estimator import all_or_nothing
+from fastclf._base.estimator import Classifier, all_or_nothing
 from fastclf._base.features import Features, Table
 from fastclf._base.labels import ClassWeight, Labels, class_weights, read_labels
 from fastclf._base.parameters import ARRAY, CALLABLE, NONE, Rule, integer, one_of
 from fastclf._engines.arrays import Array, Floats, Indices, allocate
-from fastclf.metrics._definitions import Metric
+from fastclf.metrics._foreign import Metric
 from fastclf.neighbors._search import NeighborSearch
 from fastclf.neighbors._votes import Weighting, add_votes, class_shares, vote_weights
 
 
-class KNeighborsClassifier(ClassifierMixin, NeighborSearch):
+class KNeighborsClassifier(Classifier, NeighborSearch):
     """Predicts the class that the k nearest training rows vote for.
 
     The neighbours are those of a float64 brute force, ordered by distance and then by row index. A tied vote goes

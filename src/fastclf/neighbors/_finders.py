@@ -9,7 +9,7 @@ from fastclf._engines.arrays import Matrix
 from fastclf._engines.neighbors.index import Index, search_given
 from fastclf._engines.neighbors.results import Results
 from fastclf._runtime.threads import Team
-from fastclf.metrics._definitions import Foreign
+from fastclf.metrics._foreign import Foreign
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,15 +17,19 @@ class ForeignFinder:
     X: Matrix
     metric: Foreign
 
-    @property
-    def bytes_per_query(self) -> int:
+    def bytes_per_query(self, is_dense: bool) -> int:
         return int(32 * self.X.shape[0])
 
     def search(self, queries: Matrix, results: Results, team: Team, n_to_come: int) -> None:
-        distances = self.metric(queries, self.X)
-        if np.isnan(distances).any():
-            raise ValueError(f"The metric {self.metric.metric!r} gave NaN, so the neighbours cannot be ordered.")
-        search_given(distances, results, team)
+        pair = map(_no_bytes, (queries, self.X)) if callable(self.metric.metric) else (queries, self.X)
+        distances = self.metric(*pair)
+        # An undefined distance, as to a zero row under some metrics, ranks last.
+        search_given(np.nan_to_num(distances, copy=False, nan=np.inf, posinf=np.inf), results, team)
+
+
+def _no_bytes(X: Matrix) -> Matrix:
+    """A user's x - y would wrap around in uint8."""
+    return X.astype(np.float32) if X.dtype == np.uint8 else X
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +37,9 @@ class PrecomputedFinder:
     """X holds the distances between the training rows, and queries are rows of distances to them."""
 
     X: Matrix
-    bytes_per_query = 0
+
+    def bytes_per_query(self, is_dense: bool) -> int:
+        return 0
 
     def search(self, queries: Matrix, results: Results, team: Team, n_to_come: int) -> None:
         search_given(queries, results, team)

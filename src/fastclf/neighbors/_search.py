@@ -1,7 +1,6 @@
 """What the neighbour estimators share: the metric, the training rows, and searching in batches."""
 
 from collections.abc import Callable, Iterator
-from math import inf
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -20,13 +19,13 @@ from fastclf._engines.neighbors.results import Nearest, Results
 from fastclf._engines.pairwise.measure import Measure
 from fastclf._engines.rows import Rows
 from fastclf._runtime.threads import Team
-from fastclf.metrics._definitions import DISTANCE_RULE, DISTANCES, Metric, define, needs_non_negative
+from fastclf.metrics._definitions import DISTANCE_RULE, DISTANCES, MINKOWSKI_NAMES, define, needs_non_negative
+from fastclf.metrics._foreign import Metric
 from fastclf.neighbors._finders import Finder, ForeignFinder, PrecomputedFinder
 
 Found = TypeVar("Found", bound=Results)
 
 TREE_HINTS = {"auto": None, "ball_tree": True, "kd_tree": True, "brute": False}
-MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}
 
 
 class NeighborSearch(Estimator):
@@ -35,7 +34,7 @@ class NeighborSearch(Estimator):
         "leaf_size": integer(1),
         "metric": DISTANCE_RULE,
         "metric_params": DICT | NONE,
-        "n_neighbors": integer(1),
+        "n_neighbors": integer(1) | NONE,
         "p": POSITIVE | NONE,
     }
     algorithm: str
@@ -48,6 +47,7 @@ class NeighborSearch(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
         tags.input_tags.positive_only = self.metric in ("chi2", "precomputed")
+        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
         return tags
 
     def _fit_rows(self, table: Table) -> None:
@@ -75,8 +75,8 @@ class NeighborSearch(Estimator):
         if metric == "mahalanobis" and params.get("VI") is None and params.get("V") is None:
             ones = np.ones(n)
             params["VI"] = shrunk_precision(X, np.zeros(n, np.int64), ones, overall_moments(Rows(X), ones, team))
-        if metric == "seuclidean":  # SciPy would estimate the variances again for each batch of queries
-            params.setdefault("V", dense(X).var(axis=0, ddof=1, dtype=np.float64))
+        if metric == "seuclidean" and params.get("V") is None:  # SciPy would estimate it anew for each batch
+            params["V"] = dense(X).var(axis=0, ddof=1, dtype=np.float64)
         measure = define(DISTANCES, metric, d, params)
         return (
             Index(X, measure, TREE_HINTS[self.algorithm]) if isinstance(measure, Measure) else ForeignFinder(X, measure)
@@ -85,8 +85,16 @@ class NeighborSearch(Estimator):
     def _matrix(self, table: Table, rows: slice | None, team: Team) -> Matrix:
         metric = self.effective_metric_
         if metric == "precomputed":
+            if table.sparse_format in ("bsr", "dia"):
+                raise ValueError(f"The {table.sparse_format} format confuses absent and zero distances. Pass CSR.")
             return table.matrix(team, rows, non_negative="a precomputed distance matrix", densify=False)
-        return table.matrix(team, rows, non_negative=needs_non_negative(metric), densify=not callable(metric))
+        return table.matrix(
+            team,
+            rows,
+            allow_nan=metric == "nan_euclidean",
+            non_negative=needs_non_negative(metric),
+            densify=not callable(metric),
+        )
 
     def _queries(self, X: Features | None) -> Table:
         """None stands for the training rows."""
@@ -98,7 +106,7 @@ class NeighborSearch(Estimator):
     ) -> Iterator[tuple[slice, Found]]:
         team = self._team()
         with team.progress("Searching", table.n_rows, "row"):
-            for batch in table.batches(bytes_per_query + self._finder.bytes_per_query):
+            for batch in table.batches(bytes_per_query + self._finder.bytes_per_query(table.is_dense)):
                 results = new_results(batch.stop - batch.start)
                 self._finder.search(self._matrix(table, batch, team), results, team, table.n_rows - batch.stop)
                 yield batch, results
@@ -131,6 +139,11 @@ class NeighborSearch(Estimator):
                 raise ValueError(
                     f"{k} neighbors per sample are required, but row {batch.start + unfilled.argmax()} of the "
                     "precomputed sparse matrix stores fewer distances."
+                )
+            if (undefined := np.isinf(distances[:, -1])).any():
+                raise ValueError(
+                    f"Row {batch.start + undefined.argmax()} has fewer than {k} training rows at a finite distance: "
+                    "the metric overflows or gives NaN."
                 )
             yield batch, distances, rows
 

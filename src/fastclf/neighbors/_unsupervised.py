@@ -6,10 +6,10 @@ import numpy as np
 
 from fastclf._base.estimator import all_or_nothing
 from fastclf._base.features import Features
-from fastclf._base.parameters import NONE, Rule, integer, number, one_of
+from fastclf._base.parameters import NONE, Rule, number, one_of
 from fastclf._engines.arrays import Array, Floats, Indices
 from fastclf._engines.neighbors.results import Within
-from fastclf.metrics._definitions import Metric
+from fastclf.metrics._foreign import Metric
 from fastclf.neighbors._search import NeighborSearch
 
 RADIUS = number("a number of at least 0", lambda v: v >= 0)
@@ -55,7 +55,6 @@ class NearestNeighbors(NeighborSearch):
 
     _rules: ClassVar[dict[str, Rule]] = {
         **NeighborSearch._rules,
-        "n_neighbors": integer(1) | NONE,
         "radius": RADIUS | NONE,
     }
 

@@ -11,24 +11,24 @@ Weighting: TypeAlias = str | Callable[[Floats], Any] | None
 
 
 def vote_weights(distances: Floats, weighting: Weighting) -> Floats:
-    """The weight of each neighbour, given distances that ascend along each row."""
+    """The weight of each neighbour."""
     if callable(weighting):
-        weights = np.asarray(weighting(np.ascontiguousarray(distances)), np.float64)
-        if weights.shape != distances.shape or not ((weights >= 0) & (weights < np.inf)).all():
-            raise ValueError(
-                f"The 'weights' function must return finite weights of at least 0, shaped {distances.shape}."
-            )
+        weights = np.array(weighting(np.ascontiguousarray(distances)), np.float64)
+        if weights.shape != distances.shape:
+            raise ValueError(f"The 'weights' function must return the shape {distances.shape}; got {weights.shape}.")
+        if not (weights >= 0).all():
+            raise ValueError("The 'weights' function returned a negative weight or NaN.")
         if not weights.any(axis=1).all():
             raise ValueError("The 'weights' function gave zero weights to all neighbors of some row.")
-        return weights
-    if weighting != "distance":
+    elif weighting == "distance":
+        with np.errstate(divide="ignore", over="ignore"):
+            weights = 1 / distances
+    else:
         return np.ones(distances.shape)
-    with np.errstate(divide="ignore", over="ignore"):
-        weights = 1 / distances
-    # Exact matches take the whole vote; and where every distance has overflowed, all count alike.
-    matched = np.isinf(weights[:, 0])
-    weights[matched] = np.isinf(weights[matched])
-    weights[weights[:, 0] == 0] = 1
+    # Infinite weights, as of exact matches, share the whole vote.
+    if (infinite := np.isinf(weights)).any():
+        matched = infinite.any(axis=1)
+        weights[matched] = infinite[matched]
     return weights
 
 

@@ -68,7 +68,8 @@ class ClusterSums:
     def _fill_empty_clusters(self, centres: Floats) -> None:
         """Each takes one of the rows that are farthest from their centres, unless those are at them."""
         empty, labels = np.flatnonzero(self.totals == 0), self.members.copy()
-        gaps = np.where(self.weights > 0, squared_gaps(self.points.rows, centres, labels, self.points.team), 0)
+        gaps = squared_gaps(self.points.rows, centres, labels, self.points.team, settles_ties=True)
+        gaps[self.weights == 0] = 0
         far = np.flatnonzero((gaps > 0) & (gaps >= np.partition(gaps, -len(empty))[-len(empty)]))
         far = far[np.argsort(-gaps[far], kind="stable")[: len(empty)]]
         labels[far] = empty[: len(far)]

@@ -28,7 +28,7 @@ def is_few(Rows rows, Py_ssize_t n_centres):
 
 
 cdef class CentreWorker(Worker):
-    def __init__(self, Rows rows, Rows centres, Screen screen):
+    def __init__(self, Rows rows, Rows centres, Screen screen, bint settles_ties):
         self.rows, self.screen, self.kernels = rows, screen, active_kernels()
         self.few = fc_few(rows.storage, rows.values, NULL, rows.n_features, centres.n_rows)
         if screen is None:
@@ -36,7 +36,7 @@ cdef class CentreWorker(Worker):
                 raise ValueError("These rows and centres need a screen.")
             self.few.centres = <const double*>self.borrow(centres.matrix, np.float64, centres.n_rows * rows.n_features)
             return
-        self.block, self.ruler = screen.new_block(self), make_ruler(SQUARED_EUCLIDEAN, rows, centres)
+        self.block, self.ruler = screen.new_block(self), make_ruler(SQUARED_EUCLIDEAN, rows, centres, settles_ties)
         self.hits = <int32_t*>self.allocate(BLOCK_ROWS * centres.n_rows, sizeof(int32_t))
         self.reach = <float*>self.allocate(screen.stride, sizeof(float))
         for lane in range(centres.n_rows, screen.stride):
@@ -63,7 +63,7 @@ cdef class AssignWorker(CentreWorker):
     cdef int64_t listed[ROWS_PER_TASK]
 
     def __init__(self, Rows rows, Rows centres, Screen screen, picks, labels, bounds, moves, counts):
-        CentreWorker.__init__(self, rows, centres, screen)
+        CentreWorker.__init__(self, rows, centres, screen, True)
         self.n_picks = len(labels)
         if picks is not None:
             self.picks = <const int64_t*>self.borrow(picks, np.int64, self.n_picks)
@@ -191,8 +191,9 @@ cdef class GapWorker(Worker):
     cdef double* out
     cdef Py_ssize_t n_picks
 
-    def __init__(self, Rows rows, Rows centres, picks, labels, out):
-        self.rows, self.ruler, self.n_picks = rows, make_ruler(SQUARED_EUCLIDEAN, rows, centres), len(out)
+    def __init__(self, Rows rows, Rows centres, picks, labels, out, bint settles_ties):
+        self.rows, self.n_picks = rows, len(out)
+        self.ruler = make_ruler(SQUARED_EUCLIDEAN, rows, centres, settles_ties)
         if picks is not None:
             self.picks = <const int64_t*>self.borrow(picks, np.int64, self.n_picks)
         self.labels = <const int64_t*>self.borrow(labels, np.int64, self.n_picks)
@@ -206,12 +207,13 @@ cdef class GapWorker(Worker):
             self.out[i] = squared_gap(self.ruler, self.rows, self.picks[i] if self.picks else i, self.labels[i], True)
 
 
-def squared_gaps(Rows rows, centres, labels, team, picks=None):
-    """The exact squared distance from each of the rows `picks`, or from all, to the centre it is labelled with."""
+def squared_gaps(Rows rows, centres, labels, team, picks=None, settles_ties=False):
+    """The squared distance from each of the rows `picks`, or from all, to the centre it is labelled with."""
     if picks is not None:
         check_indices(picks, rows.n_rows, "a row number")
     check_indices(labels, len(centres), "a label")
     out = np.empty(rows.n_rows if picks is None else len(picks))
-    team.run(lambda: GapWorker(rows, Rows(centres), picks, labels, out), ceil_div(len(out), ROWS_PER_TASK),
+    lanes = Rows(centres)
+    team.run(lambda: GapWorker(rows, lanes, picks, labels, out, settles_ties), ceil_div(len(out), ROWS_PER_TASK),
              len(out) * (5 + rows.mean_stored() / 4))
     return out

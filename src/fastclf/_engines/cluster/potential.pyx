@@ -72,7 +72,9 @@ cdef class Potential(Owner):
         gains, n_measured = np.zeros((self.n_tasks, len(candidates))), np.zeros(self.n_tasks, np.int64)
         nanoseconds = self.rows.n_rows * (10 + self.rows.mean_stored() / 20)
         self.team.run(lambda: TrialWorker(self, screen, lanes, gains, n_measured), self.n_tasks, nanoseconds)
-        best = int(gains.sum(axis=0).argmax())
+        # The first of those that tie: how their gains round depends on the instruction set and on sparsity.
+        totals = gains.sum(axis=0)
+        best = int((totals >= totals.max() * (1 - 1e-10)).argmax())
         self.team.run(lambda: AdoptWorker(self, lanes, best), self.n_tasks, nanoseconds / 4)
         return best, int(n_measured.sum())
 
@@ -85,7 +87,7 @@ cdef class TrialWorker(CentreWorker):
     cdef int64_t* n_measured
 
     def __init__(self, Potential potential, Screen screen, Rows candidates, gains, n_measured):
-        CentreWorker.__init__(self, potential.rows, candidates, screen)
+        CentreWorker.__init__(self, potential.rows, candidates, screen, False)
         self.potential = potential
         self.gains = <double*>self.borrow(gains, np.float64, 0)
         self.own_gains = <double*>self.allocate(candidates.n_rows, sizeof(double))
@@ -136,7 +138,7 @@ cdef class AdoptWorker(Worker):
 
     def __init__(self, Potential potential, Rows candidates, Py_ssize_t lane):
         self.potential, self.lane = potential, lane
-        self.ruler = make_ruler(SQUARED_EUCLIDEAN, potential.rows, candidates)
+        self.ruler = make_ruler(SQUARED_EUCLIDEAN, potential.rows, candidates, False)
 
     cdef void run(self, Py_ssize_t task) noexcept nogil:
         cdef Py_ssize_t nearer[ROWS_PER_TASK]

@@ -1,4 +1,5 @@
 """The bookkeeping between two rounds of Lloyd's algorithm, each part in one pass."""
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int64_t
 
@@ -49,6 +50,7 @@ def take_means(totals, sums, origin, centres, means, peaks):
     cdef double* moves = <double*>memory.borrow(distances, np.float64, k)
     cdef double size, gap, moved
     for cluster in range(k):
+        PyErr_CheckSignals()
         size = moved = 0
         if total[cluster] > 0:
             for j in range(d):

@@ -19,7 +19,7 @@ from fastclf._engines.neighbors.kd_tree import KDTree, TreeSearch
 from fastclf._engines.neighbors.results import Results
 from fastclf._engines.neighbors.scans import ExactScan, GivenScan, ScreenedScan
 from fastclf._engines.pairwise.measure import Measure, StandIn
-from fastclf._engines.pairwise.panels import sparse_lanes
+from fastclf._engines.pairwise.panels import sparse_lanes, without_unused_features
 from fastclf._engines.pairwise.precisions import FLOATS, Precision, cost_to_measure, precisions
 from fastclf._engines.pairwise.screens import DenseScreen, SparseScreen
 from fastclf._engines.pairwise.sketches import Sketch
@@ -38,7 +38,7 @@ ROWS_FOR_A_TREE = 1024
 
 @dataclass
 class Search:
-    """One batch of queries. Screens and trees see their `images`, which are the queries unless whitened."""
+    """One batch of queries. Screens and trees see their `images`, which are the queries unless whitened or narrowed."""
 
     measure: Measure
     stand_in: StandIn
@@ -66,10 +66,10 @@ class Index:
         # All else is a cache that depends on the instruction set.
         return Index, (self.X, self.measure, self.tree)
 
-    @property
-    def bytes_per_query(self) -> int:
-        """Memory for a query's copies: dense if it came sparse, and whitened."""
-        return 0 if self._rows.sparse else self._rows.n_features * (12 if self._whitening else 8)
+    def bytes_per_query(self, is_dense: bool) -> int:
+        """Memory for a query's copies: in the training rows' format, and whitened."""
+        converted = is_dense == self._rows.sparse
+        return self._rows.n_features * (converted * (32 if is_dense else 8) + (4 if self._whitening else 0))
 
     def search(self, queries: Matrix, results: Results, team: Team, n_to_come: int = 0) -> str:
         """Fill `results`, and name the method. `n_to_come` more queries are known to follow."""
@@ -152,8 +152,10 @@ class Index:
         return finished
 
     def _by_sparse_screen(self, search: Search) -> str:
+        rows, search.images = without_unused_features(self._rows, search.queries)
+
         def make_worker(lanes: int) -> Worker:
-            return ScreenedScan(search, lanes, SparseScreen(self._rows, self.measure, search.queries, lanes), inf)
+            return ScreenedScan(search, lanes, SparseScreen(rows, self.measure, search.images, lanes), inf)
 
         _scan(search, make_worker, sparse_lanes(search.queries), 1 + self.X.size / self._rows.n_rows / 20)
         return "sparse"

@@ -123,14 +123,14 @@ cdef class TreeSearch(TreeWorker):
 
     cdef Shortlist shortlist
     cdef Rows images
-    cdef Py_ssize_t most_copies
-    cdef double tolerable_visits, credit
+    cdef Py_ssize_t most_copies, n_visits, n_queries
+    cdef double tolerable_visits
 
     def __init__(self, search, KDTree tree, double tolerable_visits):
         TreeWorker.__init__(self, tree)
         tree.sketch.rows.check_same_width(search.images)
-        self.images, self.tolerable_visits, self.credit = search.images, tolerable_visits, 64 * tolerable_visits
-        self.shortlist = Shortlist(search, 1, tree.sketch.squared, tree.sketch.slack)
+        self.images, self.tolerable_visits = search.images, tolerable_visits
+        self.shortlist = Shortlist(self, search, 1, tree.sketch.squared, tree.sketch.slack)
         self.most_copies = search.results.k or INT32_MAX
 
     @staticmethod
@@ -140,7 +140,7 @@ cdef class TreeSearch(TreeWorker):
     cdef void run(self, Py_ssize_t task) noexcept nogil:
         cdef Py_ssize_t query
         cdef float error
-        cdef double credit_at_checkpoint = self.credit
+        cdef Py_ssize_t visits_at_checkpoint = self.n_visits
         for query in range(task * QUERIES_PER_TASK, min((task + 1) * QUERIES_PER_TASK, self.images.n_rows)):
             # A row's error grows with its norm, which is at most the query's plus their distance; the slack
             # covers the second part. So doubling the query's error stands in for the errors of all rows.
@@ -148,15 +148,16 @@ cdef class TreeSearch(TreeWorker):
             self.shortlist.open(query, 1, 0, &error)
             self.visit_node(self.tree.n_levels - 1, 0)
             self.shortlist.close()
-            self.credit -= self.shortlist.n_wasted
-            if self.credit < 0:
+            self.n_visits += self.shortlist.n_wasted
+            self.n_queries += 1
+            # The head start lets a few odd queries pass.
+            if self.n_visits > (self.n_queries + 64) * self.tolerable_visits:
                 self.stop()
-            if self.credit < 0 or self.credit < credit_at_checkpoint - 10_000:
+                return
+            if self.n_visits > visits_at_checkpoint + 1000:
+                visits_at_checkpoint = self.n_visits
                 if self.stopped():
                     return
-                credit_at_checkpoint = self.credit
-            self.credit += self.tolerable_visits
-            credit_at_checkpoint += self.tolerable_visits
 
     cdef inline float bound(self) noexcept nogil:
         cdef float reach = self.shortlist.reach[0]
@@ -170,7 +171,7 @@ cdef class TreeSearch(TreeWorker):
         cdef uint32_t key, bits = self.tree.sketch.kernels.select.boxes(
             self.tree.sketch.pair, self.tree.boxes_below(level, node), self.point, self.tree.d, self.bound(), gaps)
         bits &= first_bits(self.tree.levels[level].size - first)
-        self.credit -= 1
+        self.n_visits += 1
         while bits:
             child = __builtin_ctz(bits)
             memcpy(&key, &gaps[child], sizeof(key))
@@ -199,7 +200,7 @@ cdef class TreeSearch(TreeWorker):
         cdef uint32_t bits = self.tree.sketch.kernels.select.leaf(
             self.tree.sketch.pair, self.tree.leaves + first * self.tree.d, self.point, self.tree.d, self.bound(), sums)
         bits &= first_bits(self.tree.n_rows - first)
-        self.credit -= 1
+        self.n_visits += 1
         while bits:
             i = __builtin_ctz(bits)
             self.shortlist.offer(0, self.tree.order[first + i], sums[i], 0)

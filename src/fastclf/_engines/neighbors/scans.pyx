@@ -62,7 +62,8 @@ cdef class ExactScan(ScanWorker):
                         self.results.add(base + query, start + i, self.ruler.distance_of(self.sums[i]))
             start += size
         for query in range(first, first + count):
-            self.results.close(base + query)
+            if not self.stopped():
+                self.results.close(base + query)
 
 
 cdef Py_ssize_t scattering_step(Py_ssize_t n) noexcept nogil:
@@ -91,7 +92,7 @@ cdef class ScreenedScan(ScanWorker):
         ScanWorker.__init__(self, search, group_size)
         screen.rows.check_same_width(search.images)
         self.screen, self.images, self.tolerable_waste = screen, search.images, tolerable_waste
-        self.shortlist = Shortlist(search, group_size, screen.squared, screen.slack)
+        self.shortlist = Shortlist(self, search, group_size, screen.squared, screen.slack)
         self.block = screen.new_block(self)
         self.hits = <int32_t*>self.allocate(BLOCK_ROWS * group_size, sizeof(int32_t))
 

@@ -24,6 +24,7 @@ cdef struct Lane:
 cdef class Shortlist(Owner):
     # Rows that may be neighbours of some consecutive queries, one query to a lane. For one thread.
     # Distances here are on the scale of sketches.pxd.
+    cdef void* worker  # which owns this; a counted reference would keep both alive
     cdef Results results
     cdef Ruler ruler
     cdef Rows queries
@@ -31,7 +32,8 @@ cdef class Shortlist(Owner):
     cdef float* reach  # a row can be passed over if its estimate is beyond this plus its own error
     cdef Py_ssize_t first_query, first_list, n_lanes, room, n_highs
     cdef Py_ssize_t n_offered, n_wasted  # since `open`: rows listed, and rows measured but not kept
-    cdef bint squared
+    cdef size_t n_measured
+    cdef bint squared, abandoned
     cdef float slack, least, widening  # see measure.StandIn; widening is most / least, and covers the slack
 
     cdef void open(self, Py_ssize_t first_query, Py_ssize_t count, Py_ssize_t shard, const float* errors) noexcept nogil

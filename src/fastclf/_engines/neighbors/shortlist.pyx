@@ -10,17 +10,20 @@ from libc.stdint cimport int64_t
 
 from fastclf._engines.pairwise.rulers cimport make_ruler
 from fastclf._runtime.memory cimport Owner, round_up
+from fastclf._runtime.threads cimport Worker
 from fastclf._simd.kernels cimport FC_POWER, FC_WIDEST_VECTOR
 
 # Keeping upper bounds sorted takes k steps each time; beyond this, that costs more than it saves.
 cdef enum:
     MOST_HIGHS = 1024
     PREFETCH_AHEAD = 2
+    MEASUREMENTS_PER_CHECKPOINT = 32
 
 
 @cython.final
 cdef class Shortlist(Owner):
-    def __init__(self, search, Py_ssize_t capacity, bint squared, double slack):
+    def __init__(self, Worker worker, search, Py_ssize_t capacity, bint squared, double slack):
+        self.worker = <void*>worker
         self.results, self.queries, self.squared, self.slack = search.results, search.queries, squared, slack
         self.ruler = make_ruler(search.measure, search.queries, search.rows)
         self.least = search.stand_in.least
@@ -106,6 +109,11 @@ cdef class Shortlist(Owner):
                 self.ruler.targets.prefetch(candidates[i + PREFETCH_AHEAD].row)
             if i < 0 or candidates[i].low > own.limit:
                 continue
+            self.n_measured += 1
+            if self.n_measured % MEASUREMENTS_PER_CHECKPOINT == 0:
+                self.abandoned = (<Worker>self.worker).stopped()
+            if self.abandoned:
+                break
             distance = self.ruler.distance_of(self.ruler.sum_to(candidates[i].row))
             self.n_wasted += not self.results.add(self.first_list + lane, candidates[i].row, distance)
             if i >= n_sure - 1:
@@ -117,4 +125,6 @@ cdef class Shortlist(Owner):
         for lane in range(self.n_lanes):
             self.drop_distant(lane)
             self.measure(lane)
+            if self.abandoned:
+                return
             self.results.close(self.first_list + lane)

@@ -8,7 +8,7 @@ import numpy as np
 from fastclf._engines.arrays import Array, Floats, Matrix, allocate, sample_rows
 from fastclf._engines.pairwise.blocks import BlockWorker, DenseBlockWorker, SparseBlockWorker
 from fastclf._engines.pairwise.measure import Measure
-from fastclf._engines.pairwise.panels import sparse_lanes
+from fastclf._engines.pairwise.panels import sparse_lanes, without_unused_features
 from fastclf._engines.pairwise.whitening import Whitening
 from fastclf._engines.rows import Rows, largest_magnitude
 from fastclf._runtime.threads import Team
@@ -45,9 +45,9 @@ def pairwise_matrix(X: Matrix, Y: Matrix, measure: Measure, dtype: type[np.float
     out = allocate(X.shape[0], Y.shape[0], dtype)
     if measure.form is not None:
         whitening = Whitening(measure.form, Y)
-        whitened = whitening.apply(Y, dtype)
+        whitened = whitening.apply(Y, np.float64)  # float32 would blur rows that are close but far from the origin
         X, Y, measure = (
-            whitened if X is Y else whitening.apply(X, dtype),
+            whitened if X is Y else whitening.apply(X, np.float64),
             whitened,
             replace(measure, form=None),
         )
@@ -58,6 +58,7 @@ def pairwise_matrix(X: Matrix, Y: Matrix, measure: Measure, dtype: type[np.float
     if transposed:
         rows, lanes = lanes, rows
     mirrored = X is Y and rows.n_features >= FEATURES_TO_MIRROR
+    rows, lanes = without_unused_features(rows, lanes)
     plan = Plan(measure, rows, lanes, out, transposed, mirrored, origin=np.zeros(rows.n_features))
 
     terms_per_pair = rows.matrix.size / rows.n_rows
@@ -92,7 +93,8 @@ def _plan_sparse(plan: Plan, team: Team) -> None:
 def _plan_dense(plan: Plan, team: Team) -> None:
     measure, lanes, d = plan.measure, plan.lanes, plan.rows.n_features
     squares = measure.pair == "squared" and not measure.unit
-    if plan.out.dtype == np.float32 and (not squares or all(_fits_float32(side, team) for side in {plan.rows, lanes})):
+    narrow = plan.out.dtype == np.float32 and np.float64 not in (plan.rows.matrix.dtype, lanes.matrix.dtype)
+    if narrow and (not squares or all(_fits_float32(side, team) for side in {plan.rows, lanes})):
         # Cosine distances are not centred, so small ones are common; their error is absolute, about 1e-7.
         plan.itemsize, plan.tolerance = 4, 2.0**-14 if measure.unit else 2.0**-5
     elif measure.unit:

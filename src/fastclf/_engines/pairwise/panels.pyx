@@ -60,6 +60,18 @@ def sparse_lanes(Rows lanes):
     return int(max(8, min(1024, 500_000 / max(lanes.mean_stored(), 1))))
 
 
+def without_unused_features(Rows rows, Rows lanes):
+    """Both inputs, renumbered if they are so wide, as hashed text can be, that a panel's tables would be huge."""
+    if not lanes.sparse or rows.n_features <= max(1 << 21, rows.matrix.nnz + lanes.matrix.nnz):
+        return rows, lanes
+    used = np.union1d(rows.matrix.indices, lanes.matrix.indices)
+    narrowed = []
+    for X in (rows.matrix, lanes.matrix):
+        parts = X.data, used.searchsorted(X.indices).astype(np.int32), X.indptr
+        narrowed.append(Rows(type(X)(parts, shape=(X.shape[0], len(used) + 1))))
+    return narrowed
+
+
 @cython.final
 cdef class SparsePanel(Formula):
     def __init__(self, measure, Rows lanes, Py_ssize_t capacity):

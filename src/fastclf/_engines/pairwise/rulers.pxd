@@ -25,5 +25,5 @@ cdef class Ruler(Formula):
     cdef void sums_to(self, Py_ssize_t first, Py_ssize_t count, double* out) noexcept nogil
 
 
-# Sparse targets need sparse probes.
-cdef Ruler make_ruler(measure, Rows probes, Rows targets)
+# Sparse targets need sparse probes. Unless it `settles_ties`, the ruler may save time by adding in another order.
+cdef Ruler make_ruler(measure, Rows probes, Rows targets, bint settles_ties=*)

@@ -1,14 +1,13 @@
 """Exact measurements of single pairs, by direct subtraction in float64. Every search ends with these."""
 from libc.math cimport INFINITY, isnan, pow, sqrt
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memset
 
 from fastclf._engines.rows cimport Rows
 from fastclf._runtime.memory cimport Owner
 from fastclf._simd.dispatch cimport active_kernels
 from fastclf._simd.kernels cimport (
     FC_ABSOLUTE, FC_CAP, FC_CHI2, FC_DOT, FC_EXP, FC_FLOAT64, FC_LARGEST, FC_LINE, FC_MINIMUM, FC_POWER, FC_RAISE,
-    FC_SQRT, FC_SQUARED, FC_TANH, fc_pair, fc_transform,
+    FC_SQRT, FC_SQUARED, FC_TANH, fc_pair, fc_patch, fc_transform,
 )
 
 import numpy as np
@@ -43,9 +42,11 @@ cdef class Formula(Owner):
         return distance / self.transform.scale
 
 
-cdef inline double unit_gap(double dot, double squared_norms) noexcept nogil:
+cdef inline double unit_gap(double dot, double xx, double yy) noexcept nogil:
     """The squared distance between two rows scaled to length 1, which is twice their cosine distance."""
-    return 2 * min(max(1 - dot / sqrt(squared_norms), 0.0), 2.0) if squared_norms else 2
+    # One root puts a row at exactly 0 from itself; two are safe from overflow.
+    cdef double norms = sqrt(xx * yy) if 1e-300 < xx * yy < INFINITY else sqrt(xx) * sqrt(yy)
+    return 2 * min(max(1 - dot / norms, 0.0), 2.0) if norms else 2
 
 
 cdef class Ruler(Formula):
@@ -63,9 +64,7 @@ cdef class Ruler(Formula):
         return total
 
     cdef void sums_to(self, Py_ssize_t first, Py_ssize_t count, double* out) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(count):
-            out[i] = self.sum_to(first + i)
+        pass
 
 
 cdef class DenseRuler(Ruler):
@@ -79,16 +78,13 @@ cdef class DenseRuler(Ruler):
         self.zeros = <double*>self.allocate(targets.n_features, sizeof(double))
 
     cdef void aim(self, Rows probes, Py_ssize_t probe) noexcept nogil:
-        cdef Py_ssize_t d = probes.n_features
-        cdef int64_t entry
-        if probes.sparse:
-            memset(self.probe, 0, d * sizeof(double))
-            for entry in range(probes.start(probe), probes.start(probe + 1)):
-                self.probe[probes.features[entry]] = probes.value(entry)
-        else:
-            self.kernels.float64.load(probes.storage, probes.row(probe), d, 1, self.zeros, self.probe)
+        self.kernels.float64.load(probes.storage, probes.row(probe), probes.n_features, 1, self.zeros, self.probe)
+        self.note_norm()
+
+    cdef void note_norm(self) noexcept nogil:
         if self.unit:
-            self.kernels.exact.sums(FC_DOT, 0, FC_FLOAT64, self.probe, 1, self.probe, d, &self.probe_squared_norm)
+            self.kernels.exact.sums(FC_DOT, 0, FC_FLOAT64, self.probe, 1, self.probe, self.targets.n_features,
+                                    &self.probe_squared_norm)
 
     cdef void against(self, fc_pair pair, const double* probe, Py_ssize_t first, Py_ssize_t count,
                       double* out) noexcept nogil:
@@ -104,7 +100,7 @@ cdef class DenseRuler(Ruler):
         for i in range(count):
             self.against(FC_DOT, self.probe, first + i, 1, &out[i])
             self.against(FC_SQUARED, self.zeros, first + i, 1, &squared_norm)
-            out[i] = unit_gap(out[i], squared_norm * self.probe_squared_norm)
+            out[i] = unit_gap(out[i], squared_norm, self.probe_squared_norm)
 
 
 cdef class FormRuler(DenseRuler):
@@ -130,19 +126,48 @@ cdef class FormRuler(DenseRuler):
                 out[i] = 0
 
 
-cdef class CentreRuler(DenseRuler):
-    """Squared distances from a sparse probe to a few dense rows, in the time of the probe's stored entries."""
+cdef class MixedRuler(DenseRuler):
+    """From a sparse probe to dense rows, with the bits that a dense probe would give."""
 
     cdef Rows probes
-    cdef Py_ssize_t aimed_at
-    cdef double* squared_norms
+    cdef Py_ssize_t aimed_at, memo_size
+    cdef fc_patch patch
+    cdef double* memos
 
     def __init__(self, measure, Rows probes, Rows targets):
         DenseRuler.__init__(self, measure, probes, targets)
-        self.probes = probes
-        self.squared_norms = <double*>self.allocate(targets.n_rows, sizeof(double))
-        for target in range(targets.n_rows):
-            self.squared_norms[target] = -1  # not yet needed
+        self.probes, self.patch.probe, self.memo_size = probes, self.probe, targets.n_features // 16 + 2
+        self.memos = <double*>self.allocate(targets.n_rows * self.memo_size, sizeof(double))
+
+    cdef void aim(self, Rows probes, Py_ssize_t probe) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.patch.n_stored):
+            self.probe[self.patch.features[i]] = 0
+        self.aimed_at, self.patch.n_stored = probe, probes.n_stored(probe)
+        self.patch.features = probes.features + probes.start(probe)
+        for i in range(self.patch.n_stored):
+            self.probe[self.patch.features[i]] = probes.value(probes.start(probe) + i)
+        self.note_norm()
+
+    cdef void sums_to(self, Py_ssize_t first, Py_ssize_t count, double* out) noexcept nogil:
+        cdef Py_ssize_t i
+        if self.unit:
+            DenseRuler.sums_to(self, first, count, out)
+            return
+        for i in range(count):
+            self.patch.memo = self.memos + (first + i) * self.memo_size
+            out[i] = self.kernels.exact.patched_sum(self.pair, self.p, self.targets.storage,
+                                                    self.targets.row(first + i), self.targets.n_features, &self.patch)
+
+
+cdef class CentreRuler(MixedRuler):
+    """Squared distances in one step for each of the probe's entries. They agree with its parent's to about 1e-12."""
+
+    cdef double* squared_norms
+
+    def __init__(self, measure, Rows probes, Rows targets):
+        MixedRuler.__init__(self, measure, probes, targets)
+        self.squared_norms = <double*>self.borrow(np.full(targets.n_rows, -1.0), np.float64, targets.n_rows)
 
     cdef void aim(self, Rows probes, Py_ssize_t probe) noexcept nogil:
         self.aimed_at = probe
@@ -150,7 +175,7 @@ cdef class CentreRuler(DenseRuler):
     cdef void sums_to(self, Py_ssize_t first, Py_ssize_t count, double* out) noexcept nogil:
         cdef Py_ssize_t target
         cdef int64_t entry
-        cdef double centre, gap, shared, covered, total
+        cdef double centre, gap, shared, covered
         for target in range(first, first + count):
             if self.squared_norms[target] < 0:
                 self.squared_norms[target] = self.kernels.exact.total(
@@ -161,11 +186,10 @@ cdef class CentreRuler(DenseRuler):
                 gap = self.probes.value(entry) - centre
                 shared += gap * gap
                 covered += centre * centre
-            total = shared + (self.squared_norms[target] - covered)
-            if not total >= 1e-3 * self.squared_norms[target]:  # the subtraction has lost digits that matter
-                DenseRuler.aim(self, self.probes, self.aimed_at)
-                self.against(FC_SQUARED, self.probe, target, 1, &total)
-            out[target - first] = total
+            out[target - first] = shared + (self.squared_norms[target] - covered)
+            if not out[target - first] >= 1e-3 * self.squared_norms[target]:  # the subtraction has lost too much
+                MixedRuler.aim(self, self.probes, self.aimed_at)
+                MixedRuler.sums_to(self, target, 1, &out[target - first])
 
 
 cdef class SparseRuler(Ruler):
@@ -204,22 +228,29 @@ cdef class SparseRuler(Ruler):
             b += in_right
         return self.kernels.exact.sparse_sum(pair, self.p, self.x, self.y, self.features, count, left.n_features)
 
+    cdef void sums_to(self, Py_ssize_t first, Py_ssize_t count, double* out) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(count):
+            out[i] = self.sum_to(first + i)
+
     cdef double sum_to(self, Py_ssize_t target) noexcept nogil:
         if not self.unit:
             return self.between(self.pair, self.targets, target, self.probes, self.aimed_at)
         cdef double dot = self.between(FC_DOT, self.targets, target, self.probes, self.aimed_at)
         if dot == 0:
             return 2
-        return unit_gap(dot, self.between(FC_DOT, self.targets, target, self.targets, target) * self.probe_squared_norm)
+        return unit_gap(dot, self.between(FC_DOT, self.targets, target, self.targets, target), self.probe_squared_norm)
 
 
-cdef Ruler make_ruler(measure, Rows probes, Rows targets):
+cdef Ruler make_ruler(measure, Rows probes, Rows targets, bint settles_ties=True):
+    if (targets.sparse and not probes.sparse) or (probes.sparse and measure.form is not None):
+        raise ValueError("Sparse targets need sparse probes, and those a measure without a form.")
     if targets.sparse:
-        if not probes.sparse or measure.form is not None:
-            raise ValueError("Sparse targets need sparse probes and a measure without a form.")
         return SparseRuler(measure, probes, targets)
     if measure.form is not None:
         return FormRuler(measure, probes, targets)
-    if probes.sparse and measure.pair == "squared" and not measure.unit:
+    if not probes.sparse:
+        return DenseRuler(measure, probes, targets)
+    if measure.pair == "squared" and not (measure.unit or settles_ties):
         return CentreRuler(measure, probes, targets)
-    return DenseRuler(measure, probes, targets)
+    return MixedRuler(measure, probes, targets)

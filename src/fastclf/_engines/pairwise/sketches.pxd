@@ -10,7 +10,7 @@ cdef class Sketch(Formula):
     # A row that cannot be represented has an infinite error, and so is always measured exactly.
     cdef Rows rows
     cdef bint squared
-    cdef double slack
+    cdef double slack, least_error
     cdef Py_ssize_t row_bytes, unit_bytes
     cdef const double* origin
     cdef double* zeros

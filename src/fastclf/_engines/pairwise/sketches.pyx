@@ -33,6 +33,9 @@ cdef class Sketch(Formula):
         self.squared = self.pair == FC_SQUARED or self.pair == FC_CHI2
         self.slack, self.unit_bytes = 1e-5, 4
         self.origin = <const double*>self.borrow(origin, np.float64, rows.n_features)
+        self.least_error = rows.n_features * SMALLEST_GAP + self.unit * UNIT_ERROR
+        if measure.form is not None:  # whitened rows were rounded to float32 before the origin came off
+            self.least_error += ROUNDING * np.linalg.norm(origin)
         self.zeros = <double*>self.allocate(rows.n_features, sizeof(double))
 
     def store(self, team):
@@ -42,6 +45,8 @@ cdef class Sketch(Formula):
         codes, errors = np.empty((self.rows.n_rows, self.row_bytes), np.uint8), np.empty(self.rows.n_rows, np.float32)
         team.run(lambda: StoreWorker(self, codes, errors), ceil_div(self.rows.n_rows, ROWS_PER_TASK),
                  self.rows.n_rows * (10 + self.rows.n_features / 4))
+        if self.stored:  # by another thread, meanwhile
+            return
         self.stored_errors = <float*>self.borrow(errors, np.float32, 0)
         self.stored = <char*>self.borrow(codes, np.uint8, 0)
 
@@ -59,7 +64,7 @@ cdef class Sketch(Formula):
             total = self.kernels.float32.load(source.storage, source.row(row), d, scale, self.origin, loaded)
             if total < LARGEST_SQUARED_NORM:
                 total = self.round_row(loaded, sqrt(total), for_lane, out)
-                return <float>(1.001 * total + d * SMALLEST_GAP + self.unit * UNIT_ERROR)
+                return <float>(1.001 * total + self.least_error)
         memset(loaded, 0, d * sizeof(float))
         self.round_row(loaded, 0, for_lane, out)
         return INFINITY

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastclf._base.features import Features, Table, read_features
 from fastclf._base.parameters import SHARED_RULES
-from fastclf._engines.arrays import Array, dense
+from fastclf._engines.arrays import Array, Matrix, dense
 from fastclf._engines.pairwise.matrix import pairwise_matrix
 from fastclf._engines.pairwise.measure import Measure
 from fastclf._runtime.threads import Team
@@ -15,11 +15,10 @@ from fastclf.metrics._definitions import (
     DISTANCES,
     KERNEL_RULE,
     KERNELS,
-    Foreign,
-    Metric,
     define,
     needs_non_negative,
 )
+from fastclf.metrics._foreign import Foreign, Metric
 
 
 def pairwise_distances(
@@ -28,6 +27,7 @@ def pairwise_distances(
     metric: Metric = "euclidean",
     *,
     n_jobs: int | None = None,
+    ensure_all_finite: bool | str = True,
     **params: Any,
 ) -> Array:
     """The distance from every row of X to every row of Y.
@@ -36,7 +36,7 @@ def pairwise_distances(
     ----------
     X : array, sparse matrix or data frame of shape (n_X, n_features)
     Y : the same, of shape (n_Y, n_features), default=None
-        None means X, and then the result is exactly symmetric with a zero diagonal.
+        None means X, and then the result is exactly symmetric, and 0 on the diagonal for a named metric.
     metric : str or callable, default="euclidean"
         "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski" (takes ``p``), "cosine", "chi2"
         (``sum((x - y)**2 / (x + y))``) and "mahalanobis" (takes ``VI`` or ``V``; without them and without Y, the
@@ -44,6 +44,8 @@ def pairwise_distances(
         also work, at their usual speed.
     n_jobs : int, default=None
         Threads; None means every usable core.
+    ensure_all_finite : bool or "allow-nan", default=True
+        Anything but True lets NaN reach a metric that is not native.
     **params
         The metric's parameters.
 
@@ -60,13 +62,14 @@ def pairwise_distances(
         if right is not left:
             raise ValueError("The 'VI' parameter is required for the mahalanobis metric when Y is passed.")
         params["V"] = np.atleast_2d(np.cov(dense(left.matrix(team)), rowvar=False))
-    if metric == "seuclidean" and "V" not in params and right is not left:
-        raise ValueError("The 'V' parameter is required for the seuclidean metric when Y is passed.")
-    if metric == "seuclidean" and "V" not in params:
+    if metric == "seuclidean" and params.get("V") is None:
+        if right is not left:
+            raise ValueError("The 'V' parameter is required for the seuclidean metric when Y is passed.")
         params["V"] = dense(left.matrix(team)).var(axis=0, ddof=1, dtype=np.float64)
-    distances = _compute(left, right, metric, define(DISTANCES, metric, left.n_features, params), team)
-    if metric == "cosine" and right is left:
-        np.fill_diagonal(distances, 0)  # also for a zero row, which is at 1 from all others
+    allow_nan = ensure_all_finite is not True or metric == "nan_euclidean"
+    distances = _compute(left, right, metric, define(DISTANCES, metric, left.n_features, params), team, allow_nan)
+    if right is left and not callable(metric):
+        np.fill_diagonal(distances, 0)  # also for a zero row, which some metrics put at 1 from itself
     return distances
 
 
@@ -130,10 +133,20 @@ def _precomputed(table: Table, team: Team, non_negative: str | None) -> Array:
     return dense(table.matrix(team, non_negative=non_negative)).astype(table.float_dtype, copy=False)
 
 
-def _compute(left: Table, right: Table, metric: Metric, measure: Measure | Foreign, team: Team) -> Array:
-    non_negative, native = needs_non_negative(metric), isinstance(measure, Measure)
-    X = left.matrix(team, non_negative=non_negative, densify=native)
-    Y = X if right is left else right.matrix(team, non_negative=non_negative, densify=native)
+def _compute(
+    left: Table, right: Table, metric: Metric, measure: Measure | Foreign, team: Team, allow_nan: bool = False
+) -> Array:
+    native = isinstance(measure, Measure)
+
+    def matrix(table: Table) -> Matrix:
+        checked = table.matrix(
+            team, allow_nan=allow_nan and not native, non_negative=needs_non_negative(metric), densify=native
+        )
+        # The user's function gets the user's dtype: it may work on bits.
+        return table.values if callable(metric) else checked
+
+    X = matrix(left)
+    Y = X if right is left else matrix(right)
     dtype = left.float_dtype if left.float_dtype is right.float_dtype else np.float64
     if isinstance(measure, Measure):
         return pairwise_matrix(X, Y, measure, dtype, team)

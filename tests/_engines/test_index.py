@@ -112,3 +112,15 @@ def test_a_row_exactly_at_the_radius_is_kept(isa, tree):
         results = Within(len(queries), radius)
         index.search(queries, results, Team(1))
         assert_array_equal(results.found()[2], (true <= radius).sum(axis=1))
+
+
+@pytest.mark.parametrize("tree", [False, True])
+@pytest.mark.parametrize("k", [1, 6, 100])
+@pytest.mark.parametrize("decimals", [0, 9])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_an_unordered_search_finds_the_same_set(isa, tree, k, decimals, metric):
+    X, queries = np.split(normal(1800, 24).round(decimals), [1500])
+    index, ordered, unordered = Index(X, DISTANCES[metric](24), tree), Nearest(300, k), Nearest(300, k, unordered=True)
+    index.search(queries, ordered, Team(1))
+    index.search(queries, unordered, Team(1))
+    assert_array_equal(np.sort(unordered.found()[1]), np.sort(ordered.found()[1]))

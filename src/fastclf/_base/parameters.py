@@ -38,6 +38,14 @@ def number(description: str, holds: Callable[[float], bool]) -> Rule:
     return Rule(description, lambda v: isinstance(v, Real) and holds(float(v)))
 
 
+def sequence_of(rule: Rule) -> Rule:
+    def accepts(values: Any) -> bool:
+        is_sequence = isinstance(values, list | tuple | range) or getattr(values, "ndim", 0) == 1
+        return is_sequence and len(values) > 0 and all(map(rule.accepts, values))
+
+    return Rule(f"a sequence in which each is {rule.description}", accepts)
+
+
 FINITE = number("a finite number", lambda v: -inf < v < inf)
 NON_NEGATIVE = number("a finite number of at least 0", lambda v: 0 <= v < inf)
 POSITIVE = number("a number above 0", lambda v: v > 0)

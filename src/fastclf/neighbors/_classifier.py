@@ -9,7 +9,7 @@ import numpy as np
 from fastclf._base.estimator import Classifier, all_or_nothing
 from fastclf._base.features import Features, Table
 from fastclf._base.labels import ClassWeight, Labels, class_weights, read_labels
-from fastclf._base.parameters import ARRAY, CALLABLE, NONE, Rule, integer, one_of
+from fastclf._base.parameters import CALLABLE, NONE, Rule, integer, one_of, sequence_of
 from fastclf._engines.arrays import Array, Floats, Indices, allocate
 from fastclf.metrics._foreign import Metric
 from fastclf.neighbors._search import NeighborSearch
@@ -117,7 +117,8 @@ class KNeighborsClassifier(Classifier, NeighborSearch):
 
     def _shares(self, table: Table, own_rows: bool) -> Iterator[tuple[slice, Floats]]:
         k, n_classes = self._check_k(None, own_rows), len(self.classes_)
-        for batch, distances, rows in self._nearest(table, k, own_rows, 16 * (n_classes + k)):
+        equal = self.weights in (None, "uniform")
+        for batch, distances, rows in self._nearest(table, k, own_rows, 16 * (n_classes + k), unordered=equal):
             votes = np.zeros((len(rows), n_classes))
             add_votes(votes, self._codes.take(rows), vote_weights(distances, self.weights))
             yield batch, class_shares(votes, self._class_weights)
@@ -147,11 +148,7 @@ class KNeighborsClassifierCV(KNeighborsClassifier):
 
     _rules: ClassVar[dict[str, Rule]] = {
         **KNeighborsClassifier._rules,
-        "n_neighbors": integer(1)
-        | Rule(
-            "a sequence of them",
-            lambda v: ARRAY.accepts(v) and np.ndim(v) == 1 and len(v) > 0 and all(map(integer(1).accepts, v)),
-        ),
+        "n_neighbors": integer(1) | sequence_of(integer(1)),
     }
 
     def __init__(

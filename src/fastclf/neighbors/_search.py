@@ -126,10 +126,15 @@ class NeighborSearch(Estimator):
         return int(k)
 
     def _nearest(
-        self, table: Table, k: int, own_rows: bool, bytes_per_query: int = 0
+        self, table: Table, k: int, own_rows: bool, bytes_per_query: int = 0, *, unordered: bool = False
     ) -> Iterator[tuple[slice, Floats, Indices]]:
-        """Distances and rows for each batch of queries. With `own_rows`, query i is training row i and skips it."""
-        for batch, results in self._search(table, lambda n: Nearest(n, k + own_rows), 32 * k + bytes_per_query):
+        """Distances and rows for each batch of queries. With `own_rows`, query i is training row i and skips it.
+
+        With `unordered`, only the set of rows is right, and their distances mean nothing.
+        """
+        for batch, results in self._search(
+            table, lambda n: Nearest(n, k + own_rows, unordered and not own_rows), 32 * k + bytes_per_query
+        ):
             distances, rows = results.found()
             if own_rows:
                 keep = rows != np.arange(batch.start, batch.stop)[:, None]

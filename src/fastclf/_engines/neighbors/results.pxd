@@ -13,6 +13,7 @@ cdef class Results(Owner):
     # parts; list number shard * n_queries + query is then that part's, and belongs to one thread at a time.
     cdef readonly Py_ssize_t n_queries, n_shards
     cdef readonly Py_ssize_t k  # the most that a list keeps; 0 for no limit
+    cdef bint unordered  # only the set of rows is wanted, so one that is surely in it may be added at distance -1
 
     cdef void open(self, Py_ssize_t number) noexcept nogil
     # No farther row will be kept.

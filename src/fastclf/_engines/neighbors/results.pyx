@@ -54,10 +54,10 @@ cdef class Nearest(Results):
     cdef object lists
     cdef Neighbor* heaps
 
-    def __init__(self, Py_ssize_t n_queries, Py_ssize_t k):
+    def __init__(self, Py_ssize_t n_queries, Py_ssize_t k, bint unordered=False):
         if k < 1:
             raise ValueError(f"Cannot search for {k} neighbours.")
-        self.n_queries, self.k = n_queries, k
+        self.n_queries, self.k, self.unordered = n_queries, k, unordered
 
     def reset(self, Py_ssize_t n_shards):
         self.n_shards = n_shards

@@ -16,6 +16,7 @@ cdef struct Lane:
     Candidate* candidates
     float* highs  # the k lowest upper bounds so far, ascending
     Py_ssize_t n_candidates
+    bint untouched  # none of its rows has been measured
     float error
     float limit   # the k-th nearest row is no farther than this
 
@@ -43,4 +44,5 @@ cdef class Shortlist(Owner):
     cdef void tighten(self, Py_ssize_t lane, float limit) noexcept nogil
     cdef void follow_results(self, Py_ssize_t lane) noexcept nogil
     cdef void drop_distant(self, Py_ssize_t lane) noexcept nogil
+    cdef void accept_certain(self, Py_ssize_t lane) noexcept nogil
     cdef void measure(self, Py_ssize_t lane) noexcept nogil

@@ -50,6 +50,7 @@ cdef class Shortlist(Owner):
             self.reach[lane] = NAN
         for lane in range(count):
             self.lanes[lane].n_candidates, self.lanes[lane].error = 0, errors[lane]
+            self.lanes[lane].untouched = True
             self.lanes[lane].limit = self.reach[lane] = INFINITY
             for i in range(self.n_highs):
                 self.lanes[lane].highs[i] = INFINITY
@@ -93,6 +94,24 @@ cdef class Shortlist(Owner):
             kept += own.candidates[i].low <= own.limit
         own.n_candidates = kept
 
+    cdef void accept_certain(self, Py_ssize_t lane) noexcept nogil:
+        """If k rows have the lowest upper bounds, those of them that are nearer than all the rest need no measuring."""
+        cdef Lane* own = &self.lanes[lane]
+        cdef Py_ssize_t i, n_best = 0, kept = 0
+        cdef float rest = INFINITY, kth = own.highs[self.n_highs - 1]
+        for i in range(own.n_candidates):
+            n_best += own.candidates[i].high <= kth
+            rest = min(rest, own.candidates[i].low if own.candidates[i].high > kth else INFINITY)
+        if n_best != self.n_highs:
+            return
+        for i in range(own.n_candidates):
+            if own.candidates[i].high < rest and own.candidates[i].high <= kth:
+                self.results.add(self.first_list + lane, own.candidates[i].row, -1)
+            else:
+                own.candidates[kept] = own.candidates[i]
+                kept += 1
+        own.n_candidates = kept
+
     cdef void measure(self, Py_ssize_t lane) noexcept nogil:
         """Empties the lane. The surest rows go first, since they may rule the others out."""
         cdef Lane* own = &self.lanes[lane]
@@ -118,12 +137,14 @@ cdef class Shortlist(Owner):
             self.n_wasted += not self.results.add(self.first_list + lane, candidates[i].row, distance)
             if i >= n_sure - 1:
                 self.follow_results(lane)
-        own.n_candidates = 0
+        own.n_candidates, own.untouched = 0, False
 
     cdef void close(self) noexcept nogil:
         cdef Py_ssize_t lane
         for lane in range(self.n_lanes):
             self.drop_distant(lane)
+            if self.results.unordered and self.results.n_shards == 1 and self.n_highs and self.lanes[lane].untouched:
+                self.accept_certain(lane)
             self.measure(lane)
             if self.abandoned:
                 return

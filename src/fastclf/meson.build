@@ -18,7 +18,7 @@ extensions = {
   '_engines/cluster': ['passes', 'potential', 'rounds'],
   '_engines/moments': ['sums'],
   '_engines/neighbors': ['kd_order', 'kd_tree', 'results', 'scans', 'shortlist'],
-  '_engines/pairwise': ['blocks', 'panels', 'rulers', 'screens', 'sketches'],
+  '_engines/pairwise': ['blocks', 'panels', 'rulers', 'screens', 'sketches', 'tilers'],
 }
 foreach folder, names : extensions
   foreach name : names

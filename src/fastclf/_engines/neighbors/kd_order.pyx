@@ -4,8 +4,9 @@ Splits fall on the boundaries of leaves and nodes, so the tree's shape follows f
 """
 cimport cython
 from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcmp, memset
 
+from fastclf._engines.ordering cimport select_lowest, sort_key
 from fastclf._engines.pairwise.sketches cimport Sketch
 from fastclf._engines.rows cimport Rows
 from fastclf._runtime.memory cimport ceil_div
@@ -23,13 +24,6 @@ cdef Py_ssize_t split_point(Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     while child_rows * FC_FANOUT < stop - start:
         child_rows *= FC_FANOUT
     return start + (ceil_div(stop - start, child_rows) + 1) // 2 * child_rows
-
-
-cdef inline uint64_t sort_key(float value, uint32_t row) noexcept nogil:
-    """Orders as (value, row) does. Keys are distinct, so ties cannot slow the selection."""
-    cdef uint32_t bits
-    memcpy(&bits, &value, sizeof(bits))
-    return <uint64_t>(bits ^ (-(bits >> 31) | 0x80000000U)) << 32 | row
 
 
 @cython.final
@@ -72,7 +66,7 @@ cdef class SplitWorker(Worker):
                 self.earlier_copies[i] += middle - start
         for i in range(start, stop):
             self.keys[i] = sort_key(self.point(i)[feature] if feature >= 0 else 0, <uint32_t>self.keys[i])
-        self.select(start, stop, middle)
+        select_lowest(self.keys + start, size, middle - start, self)
         if self.to_the_leaves:
             self.split(start, middle)
             self.split(middle, stop)
@@ -107,33 +101,6 @@ cdef class SplitWorker(Worker):
             if memcmp(first, self.originals.row(<uint32_t>self.keys[i]), self.d * self.originals.itemsize):
                 return False
         return True
-
-    cdef void select(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t middle) noexcept nogil:
-        """Quickselect: puts the lowest keys before `middle`, with a branch-free partition."""
-        cdef uint64_t* keys = self.keys
-        cdef uint64_t key, pivot, state = stop
-        cdef Py_ssize_t i, a, b, c, n_lower
-        while start < middle < stop:
-            if stop - start > 4096 and self.stopped():
-                return
-            state = state * 6364136223846793005ULL + 1442695040888963407ULL
-            a = start + ((state >> 32) * (stop - start) >> 32)
-            b, c = (start + a) // 2, (a + stop) // 2
-            b = b if (keys[a] < keys[b]) == (keys[b] < keys[c]) else a if (
-                (keys[b] < keys[a]) == (keys[a] < keys[c])) else c
-            pivot, keys[b] = keys[b], keys[stop - 1]
-            n_lower = start
-            for i in range(start, stop - 1):
-                key = keys[i]
-                keys[i] = keys[n_lower]
-                keys[n_lower] = key
-                n_lower += key < pivot
-            keys[stop - 1] = keys[n_lower]
-            keys[n_lower] = pivot
-            if n_lower < middle:
-                start = n_lower + 1
-            else:
-                stop = n_lower
 
 
 def kd_order(Sketch stored_floats, Rows originals, team):

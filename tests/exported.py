@@ -21,6 +21,7 @@ CLASSES = [
 VARIANTS = {
     "KNeighborsClassifier": [{"metric": "manhattan", "weights": "distance"}],
     "NearestCentroid": [{"metric": "manhattan"}, {"metric": "mahalanobis"}],
+    "SVC": [{"probability": True}, {"kernel": "linear"}],
 }
 
 METHODS = ("predict", "predict_proba", "decision_function", "transform")
@@ -30,6 +31,15 @@ def configured(estimator, **params):
     """Return an unfitted copy with those of the parameters that it has."""
     known = estimator.get_params()
     return clone(estimator).set_params(**{name: value for name, value in params.items() if name in known})
+
+
+def is_kernel_svm(estimator):
+    return "cache_size" in estimator.get_params()
+
+
+def tightened(estimator):
+    """An SVM stops anywhere within ``tol`` of its optimum, so two routes agree only if that is tiny."""
+    return configured(estimator, tol=1e-11) if is_kernel_svm(estimator) else estimator
 
 
 def _estimators():

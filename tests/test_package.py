@@ -20,7 +20,7 @@ def test_an_estimator_is_also_exported_by_its_family(cls):
     assert getattr(family, cls.__name__) is cls
 
 
-@pytest.mark.parametrize("family", ["cluster", "neighbors"])
+@pytest.mark.parametrize("family", ["cluster", "neighbors", "svm"])
 def test_the_estimators_of_a_family_are_all_exported(family):
     names = importlib.import_module(f"fastclf.{family}").__all__
     assert names

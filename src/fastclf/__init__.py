@@ -9,11 +9,14 @@ _HOMES = {
     "KNeighborsClassifier": "neighbors",
     "KNeighborsClassifierCV": "neighbors",
     "MiniBatchKMeans": "cluster",
+    "MultipleKernelSVC": "svm",
     "NearestCentroid": "neighbors",
     "NearestNeighbors": "neighbors",
+    "SVC": "svm",
+    "SVCCV": "svm",
     "show_config": "_config",
 }
-_SUBPACKAGES = ("cluster", "metrics", "neighbors", "reference")
+_SUBPACKAGES = ("cluster", "metrics", "neighbors", "reference", "svm")
 
 __all__ = list(_HOMES)
 

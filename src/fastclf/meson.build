@@ -19,6 +19,7 @@ extensions = {
   '_engines/moments': ['sums'],
   '_engines/neighbors': ['kd_order', 'kd_tree', 'results', 'scans', 'shortlist'],
   '_engines/pairwise': ['blocks', 'panels', 'rulers', 'screens', 'sketches', 'tilers'],
+  '_engines/svm': ['decisions', 'dual', 'kernel_rows', 'pairs', 'smo'],
 }
 foreach folder, names : extensions
   foreach name : names

@@ -128,7 +128,9 @@ def test_nonsense_in_any_parameter_is_named_at_fit(estimator):
 def test_parameters_out_of_range_are_named_at_fit(estimator):
     out_of_range = {
         **dict.fromkeys(["n_jobs", "n_neighbors", "n_clusters", "n_init", "max_iter", "batch_size", "p"], 0),
+        **dict.fromkeys(["C", "cache_size"], 0),
         **dict.fromkeys(["tol", "radius", "shrink_threshold", "reassignment_ratio", "leaf_size"], -1),
+        **dict.fromkeys(["gamma", "degree"], -1),
     }
     for name in sorted(out_of_range.keys() & estimator.get_params().keys()):
         with pytest.raises(ValueError, match=rf"\b{name}\b"):

@@ -7,6 +7,8 @@ import pytest
 from exported import answers, assert_same_answers, configured, every_estimator, fitted
 from sample_data import blobs
 
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
 # Large enough that the work is split between threads.
 X, Y, _ = blobs(rows=3000, features=48, spread=0.3)
 

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from exported import answers, assert_same_answers, configured, every_estimator, fitted, main_method
 from sample_data import blobs
 
-from fastclf import NearestNeighbors
+from fastclf import SVC, MultipleKernelSVC, NearestNeighbors
 from fastclf.metrics import pairwise_distances, pairwise_kernels
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="this system has no interval timer")
@@ -47,6 +47,9 @@ def assert_interruptible(call, after=0.15):
 
 @every_estimator()
 def test_fit(estimator, noise):
+    if isinstance(estimator, MultipleKernelSVC):
+        # It holds whole kernel matrices, and refuses rows too many for that.
+        noise = tuple(part[:5000] for part in noise)
     X, y, queries = blobs(rows=600)
     used = fitted(configured(estimator, n_clusters=100), X, y)
     before = answers(used, queries)
@@ -66,6 +69,7 @@ def test_fit(estimator, noise):
     assert_same_answers(answers(model.fit(X, y), queries), before)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @every_estimator()
 def test_predict(estimator, noise):
     X, y = noise
@@ -83,6 +87,18 @@ def test_predict(estimator, noise):
 def test_each_way_of_searching(params, noise):
     X = noise[0][:20_000, :20].copy()
     assert_interruptible(NearestNeighbors(**params).fit(X).kneighbors)
+
+
+def test_an_svm_with_many_support_vectors(noise):
+    X, y = noise
+    model = SVC().fit(X[:4000], y[:4000])
+    assert_interruptible(lambda: model.predict(X))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_an_svm_that_iterates_long_on_cached_rows(noise):
+    X, y = noise
+    assert_interruptible(lambda: SVC(kernel="linear", C=1e9).fit(X[:500, :5], y[:500]))
 
 
 def test_radius_search(noise):

@@ -9,9 +9,11 @@ from exported import (
     configured,
     every_estimator,
     fitted,
+    is_kernel_svm,
     takes_sparse,
     takes_weights,
     takes_wide_sparse,
+    tightened,
 )
 from numpy.testing import assert_array_equal
 from sample_data import blobs, mostly_zero, widened
@@ -44,6 +46,7 @@ def scrambled(matrix):
 
 
 def assert_sparse_equals_dense(estimator, matrix, y, queries):
+    estimator = tightened(estimator)
     expected = answers(fitted(estimator, matrix.toarray(), y), queries.toarray())
     assert_same_answers(answers(fitted(estimator, matrix, y), queries), expected, ROUNDING)
     matrix, queries = scrambled(matrix), scrambled(queries)
@@ -63,12 +66,14 @@ def test_narrow_sparse_or_dense(estimator):
 def test_wide_sparse_or_dense(estimator):
     rows = np.hstack([np.vstack([X, QUERIES[:12]]), mostly_zero(len(X) + 12)])
     matrix = widened(rows, width=10_000)
-    estimator = configured(estimator, max_iter=5)
+    if not is_kernel_svm(estimator):
+        estimator = configured(estimator, max_iter=5)
     assert_sparse_equals_dense(estimator, matrix[: len(X)], Y, matrix[len(X) :])
 
 
 @every_estimator(takes_sparse)
 def test_every_sparse_format(estimator):
+    estimator = tightened(estimator)
     expected = answers(fitted(estimator, X, Y), QUERIES)
     for container in (sp.csr_matrix, sp.csc_array, sp.coo_array, sp.lil_array, sp.dok_array, sp.bsr_array):
         assert_same_answers(answers(fitted(estimator, container(X), Y), container(QUERIES)), expected, ROUNDING)
@@ -111,6 +116,7 @@ def test_memory_layout(estimator, layout, tmp_path):
 @every_estimator()
 @pytest.mark.parametrize("dtype", ["uint8", "bool", "float16", "int64", "float32"])
 def test_narrow_dtype_or_float64(estimator, dtype):
+    estimator = tightened(estimator)
     X, y, queries = blobs(rows=121, features=24)
     X, queries = (np.clip(np.round(128 + 40 * rows), 0, 255) for rows in (X, queries))
     assert (X.min(), X.max()) == (0, 255)
@@ -124,13 +130,18 @@ def sees_every_row(estimator):
     return "batch_size" not in estimator.get_params()
 
 
-@every_estimator(takes_weights, sees_every_row)
+def draws_no_folds(estimator):
+    """An SVM's search and its calibration deal rows into folds, which separates the copies of a row."""
+    return not is_kernel_svm(estimator) or not (estimator.probability or hasattr(estimator, "cv"))
+
+
+@every_estimator(takes_weights, sees_every_row, draws_no_folds)
 @pytest.mark.parametrize("lowest", [1, 0], ids=["repeated", "deleted"])
 def test_weights_or_repeated_rows(estimator, lowest):
     counts = np.random.default_rng(0).integers(lowest, 4, size=len(X))
     # Rows without weight are made outliers, so that any trace of them shows.
     rows = np.where(counts[:, None] == 0, 1e3, X)
-    estimator = configured(estimator, init=QUERIES[:3])
+    estimator = configured(tightened(estimator), init=QUERIES[:3])
     expected = answers(fitted(estimator, rows.repeat(counts, axis=0), Y.repeat(counts)), QUERIES)
     assert_same_answers(answers(fitted(estimator, rows, Y, sample_weight=counts), QUERIES), expected, ROUNDING)
 

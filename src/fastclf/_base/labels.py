@@ -83,12 +83,15 @@ def read_weights(sample_weight: Weights | None, n_rows: int) -> Floats:
     return weights
 
 
-def class_weights(class_weight: ClassWeight, classes: Array, codes: Indices) -> Floats:
+def class_weights(
+    class_weight: ClassWeight, classes: Array, codes: Indices, row_weights: Floats | None = None
+) -> Floats:
     """A weight for each class. "balanced" gives every class the same total; a class that a dict omits gets 1."""
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str):
-        return len(codes) / len(classes) / np.bincount(codes)
+        totals = np.bincount(codes, row_weights, len(classes))
+        return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf))
     labels = classes.tolist()
     # A fold may lack a class, so unknown keys are a mistake only if some class goes without.
     if (unknown := set(class_weight) - set(labels)) and set(labels) - set(class_weight):

@@ -140,12 +140,12 @@ cdef class Team:
         """How many threads a job is worth, given a rough guess at its time on one."""
         return <int>max(1, min(self.n_threads, nanoseconds / NANOSECONDS_PER_THREAD))
 
-    def run(self, make_worker, Py_ssize_t n_tasks, double nanoseconds, units=0):
+    def run(self, make_worker, Py_ssize_t n_tasks, double nanoseconds, units=0, most_threads=MOST_THREADS):
         """Run tasks 0 to n_tasks - 1, moving the bar by `units`. Returns False if a worker stopped the job.
 
         `make_worker()` is called once for each thread.
         """
-        cdef int n_threads = max(1, min(self.threads_for(nanoseconds), n_tasks))
+        cdef int n_threads = max(1, min(self.threads_for(nanoseconds), n_tasks, most_threads))
         cdef Job job = Job()
         cdef Worker worker
         job.n_tasks, job.team, job.units, job.last_checkpoint = n_tasks, self, units, fc_seconds()

@@ -126,6 +126,25 @@ typedef struct {
                          const double *weights, double *gains, uint32_t *improved);
 } fc_few_kernels;
 
+/* Stands in for the curvature between identical rows, or under a kernel that is not positive definite. */
+#define FC_LEAST_CURVATURE 1e-12
+
+/* Part of an SVM's dual problem. A bar is infinite where a coefficient cannot move that way, and otherwise 0.
+ * Arrays are padded to whole vectors, with both bars up. */
+typedef struct {
+    double *gradient, *diagonal, *bars_to_rising, *bars_to_falling;
+    ptrdiff_t size;
+} fc_subproblem;
+
+typedef struct {
+    /* Takes size * (rising - falling), two kernel rows, off the gradient. Gives its highest value among the
+     * coefficients that can rise, and lowest among those that can fall, and returns where the highest is. */
+    ptrdiff_t (*step)(const fc_subproblem *s, const float *rising, const float *falling, double size, double *highest,
+                      double *lowest);
+    /* The coefficient to lower while raising i, whose kernel row is given, for the most gain. */
+    ptrdiff_t (*partner)(const fc_subproblem *s, ptrdiff_t i, const float *row);
+} fc_smo_kernels;
+
 /* Integer codes. Inputs are float32 rows padded with zeros, and outputs have room, to whole widest vectors.
  * n is a multiple of FC_CODE_GROUP. */
 typedef struct {
@@ -172,6 +191,7 @@ typedef struct {
     const fc_real_kernels *float32, *float64;
     const fc_exact_kernels *exact;
     const fc_few_kernels *few;
+    const fc_smo_kernels *smo;
     const fc_code_kernels *codes;
     const fc_select_kernels *select;
 } fc_kernels;

@@ -72,6 +72,19 @@ cdef extern from "kernels.h" nogil:
         void (*improvements)(const fc_few*, ptrdiff_t, ptrdiff_t, const double*, const double*, double*,
                              uint32_t*) noexcept nogil
 
+    const double FC_LEAST_CURVATURE
+
+    ctypedef struct fc_subproblem:
+        double* gradient
+        double* diagonal
+        double* bars_to_rising
+        double* bars_to_falling
+        ptrdiff_t size
+
+    ctypedef struct fc_smo_kernels:
+        ptrdiff_t (*step)(const fc_subproblem*, const float*, const float*, double, double*, double*) noexcept nogil
+        ptrdiff_t (*partner)(const fc_subproblem*, ptrdiff_t, const float*) noexcept nogil
+
     ctypedef struct fc_code_kernels:
         void (*mix)(float*, ptrdiff_t) noexcept nogil
         float (*encode_bytes)(const float*, ptrdiff_t, int, void*) noexcept nogil
@@ -96,6 +109,7 @@ cdef extern from "kernels.h" nogil:
         const fc_real_kernels* float64
         const fc_exact_kernels* exact
         const fc_few_kernels* few
+        const fc_smo_kernels* smo
         const fc_code_kernels* codes
         const fc_select_kernels* select
 

@@ -5,10 +5,12 @@
     extern const fc_real_kernels fc_float32_##level, fc_float64_##level;                           \
     extern const fc_exact_kernels fc_exact_##level;                                                \
     extern const fc_few_kernels fc_few_##level;                                                    \
+    extern const fc_smo_kernels fc_smo_##level;                                                    \
     extern const fc_code_kernels fc_codes_##level;                                                 \
     extern const fc_select_kernels fc_select_##level;                                              \
-    static const fc_kernels level = {#level, vector_bytes, &fc_float32_##level, &fc_float64_##level, \
-                                     &fc_exact_##level, &fc_few_##level, &fc_codes_##level, &fc_select_##level}
+    static const fc_kernels level = {                                                              \
+        #level, vector_bytes, &fc_float32_##level, &fc_float64_##level, &fc_exact_##level,         \
+        &fc_few_##level, &fc_smo_##level, &fc_codes_##level, &fc_select_##level}
 
 LEVEL(baseline, 16);
 #ifdef __x86_64__

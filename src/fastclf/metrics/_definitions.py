@@ -15,7 +15,6 @@ from fastclf._base.parameters import (
     NONE,
     POSITIVE,
     ParameterError,
-    number,
     one_of,
 )
 from fastclf._engines.pairwise.measure import CHEBYSHEV, EUCLIDEAN, MANHATTAN, SQUARED_EUCLIDEAN, Measure
@@ -32,7 +31,7 @@ ALIASES = {
 MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}
 PARAMETER_RULES = {
     "coef0": FINITE,
-    "degree": number("a finite number above 0", lambda v: 0 < v < inf),
+    "degree": NON_NEGATIVE,
     "gamma": NON_NEGATIVE | NONE,
     "p": POSITIVE,
 }

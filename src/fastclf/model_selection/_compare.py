@@ -9,6 +9,7 @@ from sklearn.model_selection import StratifiedKFold, cross_validate
 from fastclf._base.features import Features
 from fastclf._base.labels import Labels
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsClassifierCV, NearestCentroid
+from fastclf.svm import SVC, SVCCV, MultipleKernelSVC
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ def candidates() -> list[BaseEstimator]:
         KNeighborsClassifierCV(),
         NearestCentroid(),
         NearestCentroid("mahalanobis"),
+        SVC(),
+        SVCCV(),
+        MultipleKernelSVC(),
     ]
 
 

@@ -1,0 +1,9 @@
+from fastclf._engines.svm.training import Layout, Problem
+
+class KernelRows: ...
+
+class CachedRows(KernelRows):
+    def __init__(self, problem: Problem, layout: Layout, n_rows: int) -> None: ...
+
+class StreamedRows(KernelRows):
+    def __init__(self, problem: Problem, layout: Layout) -> None: ...

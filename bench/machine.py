@@ -9,7 +9,15 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-PACKAGES = ("fastclf", "numpy", "scipy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu")
+PACKAGES = (
+    "fastclf",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "scikit-learn-intelex",
+    "faiss-cpu",
+    "opencv-contrib-python-headless",
+)
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 _PRINT_CORE_TYPE = """

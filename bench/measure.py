@@ -14,7 +14,7 @@ from .tasks import Task
 from .workload import Contender
 
 MIN_RUNS, MAX_RUNS = 3, 200
-MIN_SECONDS = 0.5  # short runs are noisy, so they repeat until this has passed
+MIN_SECONDS = 1.5  # short runs are noisy, so they repeat until this has passed
 ENOUGH_SECONDS = 2.0  # long runs are steady, and may stop short of MIN_RUNS
 
 

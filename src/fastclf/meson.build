@@ -33,5 +33,5 @@ py.extension_module(
   kwargs: extension_options + {'dependencies': openmp}, subdir: 'fastclf/_runtime',
 )
 
-# pyproject.toml keeps the native sources out of the wheel.
+# The Cython sources go along, so that tracebacks can show them.
 install_subdir('.', install_dir: py.get_install_dir() / 'fastclf')

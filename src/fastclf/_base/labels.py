@@ -50,6 +50,11 @@ def read_labels(y: Labels, n_rows: int, owner: str) -> tuple[Array, Indices]:
     return classes, codes
 
 
+def require_two_classes(classes: Array, owner: str) -> None:
+    if len(classes) < 2:
+        raise ValueError(f"{owner} needs at least 2 classes, but y has only one class: {classes[0]}.")
+
+
 def _was_coerced(y: Labels, labels: Array) -> bool:
     """Whether NumPy spelled a list's numbers, such as a NaN, as text, or rounded its huge integers to floats."""
     if not isinstance(y, list | tuple) or labels.dtype.kind not in "Uf":
@@ -81,6 +86,11 @@ def read_weights(sample_weight: Weights | None, n_rows: int) -> Floats:
         raise ValueError(f"sample_weight must have the shape ({n_rows},), one for each row; got {weights.shape}.")
     _check_weights(weights, "sample_weight")
     return weights
+
+
+def effective_rows(weights: Floats) -> float:
+    """How many rows these weights stand for: their total, unless they average under 1 and so are only shares."""
+    return float(max(weights.sum(), np.count_nonzero(weights)))
 
 
 def class_weights(

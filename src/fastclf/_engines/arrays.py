@@ -41,3 +41,9 @@ def dense(X: Matrix) -> Array:
 def sample_rows(X: Array, count: int) -> Array:
     """Between `count` and twice as many evenly spaced rows, or all there are."""
     return X[:: max(1, len(X) // count)]
+
+
+def far_offsets(sample: Array, ratio: float) -> Floats:
+    """The first row's value in each feature that lies over `ratio` times its range from 0, and otherwise 0."""
+    sample = sample.astype(np.float64)
+    return np.where(np.abs(sample[0]) > ratio * np.ptp(sample, axis=0), sample[0], 0)

@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 
 from fastclf._base.estimator import Classifier, Estimator, all_or_nothing
 from fastclf._base.features import Features, Table
-from fastclf._base.labels import Labels, Weights, read_labels, read_weights
+from fastclf._base.labels import Labels, Weights, effective_rows, read_labels, read_weights, require_two_classes
 from fastclf._base.parameters import ARRAY, DICT, NONE, POSITIVE, Rule, one_of
 from fastclf._engines.arrays import Array, Floats, Indices, Matrix, allocate
 from fastclf._engines.moments.covariance import shrunk_precision
@@ -89,11 +89,9 @@ class NearestCentroid(Classifier, Estimator):
         """Find the centre of each class. Weights act as repeat counts, after scaling up to a mean of at least 1."""
         table, team = self._training_table(X), self._team()
         self.classes_, codes = read_labels(y, table.n_rows, type(self).__name__)
-        if len(self.classes_) < 2:
-            raise ValueError(f"NearestCentroid needs at least 2 classes, but y has only one class: {self.classes_[0]}.")
+        require_two_classes(self.classes_, type(self).__name__)
         X, weights = table.matrix(team), read_weights(sample_weight, table.n_rows)
-        # Standard errors need a number of rows, which weights that average under 1 would understate.
-        weights = weights * max(1, np.count_nonzero(weights) / weights.sum())
+        weights = weights * (effective_rows(weights) / weights.sum())  # standard errors need a number of rows
         moments = group_moments(Rows(X), codes, len(self.classes_), weights, team)
         by_median = self.center == "median" or (
             self.center == "auto" and ALIASES.get(self.metric, self.metric) == "manhattan"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastclf._base.labels import Labels, Weights, read_labels, read_weights
+from fastclf._base.labels import Labels, Weights, read_labels, read_weights, require_two_classes
 from fastclf._engines.arrays import Array, Floats, Indices
 
 # There is a machine for each pair of classes: half a million at this limit.
@@ -27,8 +27,7 @@ class Sample:
 
 def read_sample(y: Labels, sample_weight: Weights | None, n_rows: int, owner: str) -> Sample:
     classes, codes = read_labels(y, n_rows, owner)
-    if len(classes) < 2:
-        raise ValueError(f"{owner} needs at least 2 classes, but y has only one class: {classes[0]}.")
+    require_two_classes(classes, owner)
     if len(classes) > MOST_CLASSES:
         raise ValueError(
             f"y has {len(classes)} classes. {owner} trains a machine for each pair, and takes at most {MOST_CLASSES}. "

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import psutil
 
+from fastclf._base.labels import effective_rows
 from fastclf._engines.arrays import Floats, Indices, row_blocks
 from fastclf._engines.svm.training import Problem, class_pairs, train
 from fastclf._engines.svm.voting import fit_sigmoid
@@ -54,7 +55,8 @@ class Solver:
     ) -> Iterator[Machines]:
         """Machines for each set of upper bounds; calibrated on held-out folds if there is a `random` to draw those."""
         n_tables = 1 if random is None else 2 * (1 + N_CALIBRATION_FOLDS)
-        # Fits that go together share the kernel cache, but each needs its own tables of results.
+        # Fits that go together share the kernel cache, but each needs its own tables of results. Counting a
+        # float64 as 2 bytes lets a group's tables fill four blocks.
         for group in row_blocks(len(uppers), 2 * n_tables * len(self.sample.classes) * len(self.sample.rows)):
             for machines in self._solve_together(gram, uppers[group], start, random):
                 start = machines.coefficients
@@ -103,8 +105,8 @@ class Solver:
         """`margins` are those of the whole fit, then of each fold."""
         sample, starts, sigmoids = self.sample, self.sample.class_starts, []
         counts = np.bincount(sample.codes[upper > 0], minlength=len(sample.classes))
-        # Platt's targets need a number of rows, which weights that average under 1 would understate.
-        weights = upper * (max(sample.weights[upper > 0].sum(), counts.sum()) / upper.sum())
+        # Platt's targets need a number of rows.
+        weights = upper * (effective_rows(sample.weights[upper > 0]) / upper.sum())
         held_out = margins[1 + folds, :, np.arange(len(folds))].T
         for first, second in class_pairs(len(sample.classes)):
             own, other = slice(starts[first], starts[first + 1]), slice(starts[second], starts[second + 1])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastclf._base.parameters import CALLABLE, one_of
-from fastclf._engines.arrays import Array, Floats, Indices, Matrix, dense, sample_rows
+from fastclf._engines.arrays import Array, Floats, Indices, Matrix, dense, far_offsets, sample_rows
 from fastclf._engines.moments.moments import overall_moments
 from fastclf._engines.pairwise.matrix import pairwise_matrix
 from fastclf._engines.pairwise.measure import Measure
@@ -86,9 +86,7 @@ def native_gram(X: Matrix, measure: Measure, team: Team) -> Gram:
     if measure.curve in ("line", "raise") and _overflows(measure, size):
         measure = replace(measure, scale=measure.scale / size, offset=measure.offset / size)
         shrink = max((1 / size) ** measure.exponent, 1e-300)
-    tiling = plan_tiling(rows, rows, measure, dtype, team)
-    tiling.origin = tiling.origin if origin is None else origin
-    return Gram(tiling, shrink, origin)
+    return Gram(plan_tiling(rows, rows, measure, dtype, team, origin), shrink, origin)
 
 
 def linear_origin(X: Matrix, measure: Measure) -> Floats | None:
@@ -98,9 +96,8 @@ def linear_origin(X: Matrix, measure: Measure) -> Floats | None:
     """
     if measure.pair != "dot" or measure.curve != "line" or measure.unit or not isinstance(X, np.ndarray):
         return None
-    sample = sample_rows(X, 64).astype(np.float64)
-    is_far = np.abs(sample[0]) > 8 * np.ptp(sample, axis=0)
-    return np.where(is_far, sample[0], 0) if is_far.any() else None
+    origin = far_offsets(sample_rows(X, 64), 8)
+    return origin if origin.any() else None
 
 
 def _overflows(measure: Measure, size: float) -> bool:
@@ -133,9 +130,7 @@ class NativeKernel:
         queries = queries if self.columns is None else take_columns(queries, self.columns)
         queries = dense(queries) if isinstance(self.vectors, np.ndarray) else queries
         dtype, _ = _safe_precision(self.measure, team, self.vectors, queries)
-        tiling = plan_tiling(Rows(self.vectors), Rows(queries), self.measure, dtype, team)
-        tiling.origin = tiling.origin if self.origin is None else self.origin
-        return tiling
+        return plan_tiling(Rows(self.vectors), Rows(queries), self.measure, dtype, team, self.origin)
 
 
 @dataclass(frozen=True)

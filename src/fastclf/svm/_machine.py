@@ -15,7 +15,7 @@ from fastclf._base.estimator import Classifier, Estimator
 from fastclf._base.features import Features, Table
 from fastclf._base.labels import ClassWeight, class_weights
 from fastclf._base.parameters import BOOLEAN, POSITIVE, Rule, integer, number, one_of
-from fastclf._engines.arrays import Array, Floats, Matrix, allocate
+from fastclf._engines.arrays import Array, Floats, Indices, Matrix, allocate
 from fastclf._engines.svm.decisions import add_decisions
 from fastclf._engines.svm.margins import pair_numbers
 from fastclf._engines.svm.training import class_pairs
@@ -72,8 +72,8 @@ class KernelMachine(Classifier, Estimator):
             raise ValueError("class_weight and sample_weight leave no row with a non-zero weight.")
         return bounds
 
-    def _adopt(self, machines: Machines, sample: Sample, upper: Floats, X: "Matrix | None") -> Array:
-        """Set the fitted attributes, and return the support vectors' places in the sample. X has the sample's rows."""
+    def _adopt(self, machines: Machines, sample: Sample, upper: Floats, X: "Matrix | None") -> None:
+        """Set the fitted attributes. X has the sample's rows."""
         places = np.flatnonzero(machines.coefficients.any(axis=0))
         n_classes = len(sample.classes)
         sign = -1 if n_classes == 2 else 1  # with two classes, positive means the second
@@ -93,12 +93,15 @@ class KernelMachine(Classifier, Estimator):
                 "with StandardScaler, or a lower C" + ("." if self.max_iter == -1 else ", or a higher max_iter.")
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        return places
+
+    @property
+    def _support_classes(self) -> Indices:
+        return np.arange(len(self.classes_)).repeat(self.n_support_)
 
     def _expansions(self, queries: Matrix, team: Team) -> Floats:
         """[pair, query]: the decision values without their intercepts."""
         out = np.zeros((len(self.intercept_), queries.shape[0]))
-        classes = np.arange(len(self.classes_)).repeat(self.n_support_)
+        classes = self._support_classes
         for kernel in self._kernels if len(classes) else []:
             add_decisions(
                 out, kernel.tiling(queries, team), classes, np.ascontiguousarray(kernel.weight * self.dual_coef_), team
@@ -194,10 +197,8 @@ class KernelMachine(Classifier, Estimator):
 
     def _pair_coefficients(self) -> Any:
         """`dual_coef_` as a sparse matrix with a row for each pair."""
-        n_classes = len(self.classes_)
         other, vector = np.nonzero(self.dual_coef_)
-        own = np.arange(n_classes).repeat(self.n_support_)[vector]
-        pair = pair_numbers(own, other, n_classes)
+        pair = pair_numbers(self._support_classes[vector], other, len(self.classes_))
         return sp.csr_array(
             (self.dual_coef_[other, vector], (pair, vector)), (len(self.intercept_), len(self.support_))
         )

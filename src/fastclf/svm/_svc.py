@@ -145,7 +145,7 @@ class SVC(SingleKernelMachine):
         place_of = np.full(max(n_rows, self.shape_fit_[0]), -1)
         place_of[sample.rows] = np.arange(len(sample.rows))
         places = place_of[self.support_]
-        kept = (places >= 0) & (sample.codes[places] == np.arange(len(self.classes_)).repeat(self.n_support_))
+        kept = (places >= 0) & (sample.codes[places] == self._support_classes)
         start = np.zeros((len(self.classes_) - 1, len(sample.rows)))
         start[:, places[kept]] = self.dual_coef_[:, kept] * (-1 if len(self.classes_) == 2 else 1)
         return start

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastclf._engines.arrays import Array, Floats, Indices, sample_rows
+from fastclf._engines.arrays import Array, Floats, Indices, far_offsets, sample_rows
 from fastclf._engines.cluster.passes import squared_gaps
 from fastclf._engines.cluster.points import Points
 from fastclf._engines.cluster.rounds import take_means, transfers
@@ -31,8 +31,7 @@ class ClusterSums:
         self.origin = np.zeros(points.rows.n_features)
         if isinstance(points.X, np.ndarray):
             # A feature far from zero, such as a timestamp, would otherwise spend the sums' digits on its offset.
-            sample = sample_rows(points.X, 16).astype(np.float64)
-            self.origin = np.where(np.abs(sample[0]) > 1024 * np.ptp(sample, axis=0), sample[0], 0)
+            self.origin = far_offsets(sample_rows(points.X, 16), 1024)
         self._add_up(n_centres)
 
     def _add_up(self, k: int) -> None:

@@ -46,8 +46,13 @@ class Tiling:
         return self.kind(self)
 
 
-def plan_tiling(rows: Rows, lanes: Rows, measure: Measure, dtype: type[np.floating], team: Team) -> Tiling:
-    """Sparse lanes need sparse rows. float32 is used only if `dtype` and the inputs allow it."""
+def plan_tiling(
+    rows: Rows, lanes: Rows, measure: Measure, dtype: type[np.floating], team: Team, origin: Floats | None = None
+) -> Tiling:
+    """Sparse lanes need sparse rows. float32 is used only if `dtype` and the inputs allow it.
+
+    Dense rows are taken from `origin`, for a dot product that should not see their offset.
+    """
     rows, lanes = without_unused_features(rows, lanes)
     terms = rows.matrix.size / max(rows.n_rows, 1)
     if measure.pair == "power" or (rows.sparse and measure.pair == "largest"):
@@ -56,7 +61,7 @@ def plan_tiling(rows: Rows, lanes: Rows, measure: Measure, dtype: type[np.floati
         tiling = Tiling(SparseTiler, measure, rows, lanes, 2 + terms / 20, rows_per_block=32)
         tiling.expanded, tiling.lanes_per_panel = measure.pair not in ("dot", "minimum"), sparse_lanes(lanes)
     else:
-        tiling = Tiling(DenseTiler, measure, rows, lanes, 0.3 + terms / (10 if measure.pair == "chi2" else 80))
+        tiling = Tiling(DenseTiler, measure, rows, lanes, 0.3 + terms / (10 if measure.pair == "chi2" else 80), origin)
         _plan_dense(tiling, dtype, team)
         tiling.nanoseconds_per_pair *= tiling.itemsize / 4
     tiling.lanes_per_panel = max(1, min(tiling.lanes_per_panel, lanes.n_rows))
